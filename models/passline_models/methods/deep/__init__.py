@@ -100,7 +100,7 @@ def _fit_at(detail: int, layout: Framing, dataset: Dataset, weights: Weights, se
         settings=settings,
         threshold=Calibration.of(scores, misfiled).threshold(),
         reference_scores=cache.map(
-            lambda p: heads.score(cache.of(p), cache.sensitivity(p)), checked, "Scoring"
+            lambda p: heads.score(cache.exact(p), cache.sensitivity(p)), checked, "Scoring"
         ),
         held_out=scores,
         misfiled=misfiled,

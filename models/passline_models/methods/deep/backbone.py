@@ -16,7 +16,7 @@ import numpy as np
 from passline.errors import InputError
 from passline.model.model import open_session
 from passline.vision.images import Image
-from passline_models.graph import GraphBuilder
+from passline_models.graph import GraphBuilder, Operand
 from passline_models.methods.deep.weights import Weights, WrongBackboneError
 
 T = TypeVar("T")
@@ -30,6 +30,7 @@ EARLY, WHOLE = 5, 12
 MIDDLE_BLOCKS, LOCAL_BLOCKS = (3, 4, 5), (2, 5)
 WEIGHT_LEVELS = 63
 """Seven bits: with eight, the products overflow on processors that lack VNNI."""
+ZERO_LEVEL = 128
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 """Of red, green and blue in DINOv2's training."""
 
@@ -111,8 +112,9 @@ class Network:
         """The tokens before the first block, and after each."""
         op, states = self.graph.op, [self._tokens()]
         for number in range(count):
-            x = op("Add", states[-1], self._attention(states[-1], f"blocks.{number}"))
-            states.append(op("Add", x, self._perceptron(x, f"blocks.{number}")))
+            # ONNX Runtime would fuse an Add with the next normalisation, which is ten times slower.
+            x = op("Sum", states[-1], self._attention(states[-1], f"blocks.{number}"))
+            states.append(op("Sum", x, self._perceptron(x, f"blocks.{number}")))
         return states
 
     def unit_patches(self, tokens: str) -> str:
@@ -139,7 +141,11 @@ class Network:
         kernel = self._tensor("patch_embed.proj.weight").transpose(2, 3, 1, 0) / DEVIATION[:, None]
         bias = self._tensor("patch_embed.proj.bias") - (kernel * MEAN[:, None]).sum(axis=(0, 1, 2))
         from_bgr = kernel[:, :, ::-1].reshape(-1, self._width)
-        embedded = graph.op("MatMul", graph.cast(pixels, np.float32), from_bgr)
+        if self._peaks is None:
+            embedded = graph.op("MatMul", graph.cast(pixels, np.float32), from_bgr)
+        else:  # from mid-grey, or the weights' rounding would count the brightness too
+            bias = bias + ZERO_LEVEL * from_bgr.sum(axis=0)
+            embedded = self._product(pixels, 1.0, graph.constant(ZERO_LEVEL, np.uint8), from_bgr)
         patches = graph.op("Add", embedded, self._positions() + bias)
         return graph.op("Concat", np.stack([self._prefix] * (down * across)), patches, axis=1)
 
@@ -152,19 +158,20 @@ class Network:
         return np.reshape(resized, (self._width, -1)).T
 
     def _attention(self, x: str, block: str) -> str:
-        op, width, windows = self.graph.op, self._width, math.prod(self._windows)
+        op, width = self.graph.op, self._width
         weight, bias = self._layer(f"{block}.attn.qkv")
         merging, merging_bias = self._layer(f"{block}.attn.proj", f"{block}.ls1.gamma")
         evening = self._evening(f"{block}.merge", merging)
         gains = np.r_[np.full(width, HEAD_WIDTH**-0.5), np.ones(width), 1 / evening]
         mixed = self._normed_linear(x, f"{block}.norm1", weight * gains, bias * gains)
-        heads = op("Reshape", mixed, np.array([windows, -1, 3 * width // HEAD_WIDTH, HEAD_WIDTH]))
-        query, key, value = self.graph.op_with_outputs(
-            3, "Split", op("Transpose", heads, perm=[0, 2, 1, 3]), num_outputs=3, axis=1
-        )
-        shares = op("Softmax", op("MatMul", query, op("Transpose", key, perm=[0, 1, 3, 2])))
-        attended = op("Transpose", op("MatMul", shares, value), perm=[0, 2, 1, 3])
-        attended = op("Reshape", attended, np.array([windows, -1, width]))
+        count = 3 * width // HEAD_WIDTH
+        parts = self.graph.op_with_outputs(count, "Split", mixed, num_outputs=count, axis=2)
+        heads = []
+        # Head by head, so that the shares stay in the cache and nothing is transposed in memory.
+        for query, key, value in zip(*np.reshape(parts, (3, -1)).tolist(), strict=True):
+            shares = op("Softmax", op("MatMul", query, op("Transpose", key, perm=[0, 2, 1])))
+            heads.append(op("MatMul", shares, value))
+        attended = op("Concat", *heads, axis=2)
         return self._linear(attended, f"{block}.merge", merging * evening[:, None], merging_bias)
 
     def _perceptron(self, x: str, block: str) -> str:
@@ -204,7 +211,10 @@ class Network:
             peaks = op("ReduceMax", op("Abs", x), np.array([0, 1]), keepdims=0)
             graph.output(name, peaks, [len(weight)])
             return op("Add", op("MatMul", x, weight), bias)
-        steps = np.abs(weight).max(axis=0) / WEIGHT_LEVELS + 1e-12
         levels, step, zero = graph.op_with_outputs(3, "DynamicQuantizeLinear", x)
+        return op("Add", self._product(levels, step, zero, weight), bias)
+
+    def _product(self, levels: str, step: Operand, zero: str, weight: Image) -> str:
+        op, steps = self.graph.op, np.abs(weight).max(axis=0) / WEIGHT_LEVELS + 1e-12
         products = op("MatMulInteger", levels, np.rint(weight / steps).astype(np.int8), zero)
-        return op("Add", op("Mul", graph.cast(products, np.float32), op("Mul", step, steps)), bias)
+        return op("Mul", self.graph.cast(products, np.float32), op("Mul", step, steps))

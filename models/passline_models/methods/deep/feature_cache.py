@@ -35,11 +35,7 @@ class FeatureCache:
     def of(self, photo: Photo, drifted: bool = False) -> PatchFeatures[Image]:
         """As the edge would find them, or as they might have been on another day."""
         if (stored := self._store.get((photo, drifted))) is None:
-            region = self.dataset.region(photo)
-            if drifted:
-                rng = np.random.default_rng([self._seed, self._numbers[photo]])
-                region = self.dataset.format.covered(_drifted(region, rng))
-            found = self.backbone.describe(self._extractor.extract(region).inputs["picture"][0])
+            found = self.exact(photo, drifted)
             stored = narrowed(np.hstack([part for part in found if part is not None]))
             self._store.put((photo, drifted), stored)
         width = self.backbone.weights.width
@@ -47,6 +43,14 @@ class FeatureCache:
         return PatchFeatures(
             stored[:, :width], stored[:, width : 3 * width], late if late.size else None
         )
+
+    def exact(self, photo: Photo, drifted: bool = False) -> PatchFeatures[Image]:
+        """Computed anew, and not rounded to the 16 bits in which they are kept."""
+        region = self.dataset.region(photo)
+        if drifted:
+            rng = np.random.default_rng([self._seed, self._numbers[photo]])
+            region = self.dataset.format.covered(_drifted(region, rng))
+        return self.backbone.describe(self._extractor.extract(region).inputs["picture"][0])
 
     def sensitivity(self, photo: Photo) -> Image | None:
         """Of each patch, as the container lies in this photo. None without zones."""

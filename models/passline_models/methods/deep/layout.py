@@ -23,7 +23,7 @@ from passline_models.alignment import Alignment, learn_alignment
 from passline_models.methods.deep.backbone import PATCH, whole_patches
 
 USUAL_PITCH = 4
-USUAL_DETAIL = (252, 644)
+USUAL_DETAIL = (224, 644)
 """Smaller photos are scaled up, or a patch would be larger than their defects."""
 LEAST_GAIN = 1.4
 LAST_SHRINK = 1.5

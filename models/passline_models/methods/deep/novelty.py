@@ -9,10 +9,12 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
+import scipy.fft
 
 from passline.vision.images import Image
 from passline_models.float16 import narrowed, widened
 from passline_models.graph import GraphBuilder
+from passline_models.methods.deep.backbone import WEIGHT_LEVELS, ZERO_LEVEL
 
 COMPONENTS = 24
 PICTURES_PER_COMPONENT = 4
@@ -21,6 +23,8 @@ VARIANCE_FLOOR = 0.05
 EXEMPLARS = 48
 KEPT_SHARE = 0.25
 """Of the features. The others vary little, and are compared only with their mean."""
+LEAST_STEP = 1e-4
+"""For good photos that are all the same."""
 SAMPLED_PATCHES = 20_000
 AT_ONCE = 32
 """Pictures or places. All at once would take twice the memory, and miss the cache."""
@@ -47,7 +51,7 @@ class Template:
         count = int(np.clip(len(rows) // PICTURES_PER_COMPONENT, 1, COMPONENTS))
         variances, mixtures = np.linalg.eigh(rows @ rows.T)
         mixtures = mixtures[:, -count:] / np.sqrt(np.abs(variances[-count:]) + 1e-6)
-        components = _as_stored(mixtures.T @ rows)
+        components = widened(narrowed(mixtures.T @ rows))  # as stored
         for some in _batches(rows):
             some -= some @ components.T @ components
         residuals = _sampled(rows.reshape(-1, pictures[0].shape[1]))
@@ -65,11 +69,13 @@ class Template:
         return distances
 
     def add_to(self, graph: GraphBuilder, patches: str) -> str:
-        op, components = graph.op, _constant(graph, self.components)
+        stored = graph.constant(self.components, np.float16)  # halves its share of the file
+        op, components = graph.op, graph.cast(stored, np.float32)
         centred = op("Reshape", op("Sub", patches, self.mean), np.array([1, -1]))
         explained = op("MatMul", op("Gemm", centred, components, transB=1), components)
         residual = op("Reshape", op("Sub", centred, explained), np.array(self.mean.shape))
-        return _squared_length(graph, op("MatMul", residual, self.whitening))
+        white = op("MatMul", residual, self.whitening)
+        return _dot(graph, white, white)
 
 
 @dataclass(frozen=True)
@@ -80,8 +86,10 @@ class PatchMemory:
     grid: tuple[int, int]
     mean: Image
     projection: Image
+    step: float
+    """The projected features are compared in whole steps, as 8-bit products are far quicker."""
     exemplars: Image
-    """Patches × projected features × exemplars."""
+    """Patches × projected features × exemplars, in steps."""
 
     @classmethod
     def learn(cls, pictures: Sequence[Image], grid: tuple[int, int]) -> Self:
@@ -91,33 +99,52 @@ class PatchMemory:
         mean = sample.mean(axis=0)
         sample -= mean
         kept = max(int(KEPT_SHARE * len(mean)), 1)
-        projection = np.linalg.eigh(sample.T @ sample).eigenvectors[:, -kept:].copy()
+        projection = np.linalg.eigh(sample.T @ sample).eigenvectors[:, -kept:] @ _mixing(kept)
         places = np.stack([(widened(one) - mean) @ projection for one in pictures], axis=1)
         exemplars = np.concatenate([_exemplars(some) for some in _batches(places)])
-        return cls(grid, mean, projection, np.ascontiguousarray(_as_stored(exemplars).mT))
+        step = max(float(np.abs(exemplars).max()) / WEIGHT_LEVELS, LEAST_STEP)
+        return cls(grid, mean, projection / step, step, np.rint(exemplars.mT / step, order="C"))
 
     def __call__(self, patches: Image) -> Image:
         centred = widened(patches) - self.mean
         guests, hosts = _neighbours(self.grid)
-        products = (centred @ self.projection)[guests] @ self.exemplars
-        best = (2 * products - self._lengths).max(axis=2).ravel()[hosts].max(axis=1)
-        distances: Image = np.abs(np.vecdot(centred, centred) - best)
+        exact = centred @ self.projection
+        levels = np.rint(exact).clip(-ZERO_LEVEL, ZERO_LEVEL - 1)
+        gains = levels[guests] @ self.exemplars - self._half_lengths
+        best = gains.max(axis=2).ravel()[hosts].max(axis=1)
+        # Without this, the error of rounding would grow with the patch's distance from the mean.
+        best -= np.vecdot(levels, levels - exact)
+        distances: Image = np.abs(np.vecdot(centred, centred) - 2 * self.step**2 * best)
         return distances
 
     def add_to(self, graph: GraphBuilder, patches: str) -> str:
-        op, last = graph.op, np.array([-1])
+        op, last, zero = graph.op, np.array([-1]), graph.constant(ZERO_LEVEL, np.uint8)
         centred = op("Sub", patches, self.mean)
         guests, hosts = _neighbours(self.grid)
-        doubled = op("Gather", op("MatMul", centred, 2 * self.projection), guests)
-        gains = op("Sub", op("MatMul", doubled, _constant(graph, self.exemplars)), self._lengths)
+        exact = op("MatMul", centred, self.projection)
+        rounded = op("QuantizeLinear", exact, 1.0, zero)
+        exemplars = self.exemplars.astype(np.int8)
+        products = op("MatMulInteger", op("Gather", rounded, guests), exemplars, zero)
+        gains = op("Sub", graph.cast(products, np.float32), self._half_lengths)
         pairs = op("Reshape", op("ReduceMax", gains, last), last)
         best = op("ReduceMax", op("Gather", pairs, hosts), last, keepdims=0)
-        return op("Abs", op("Sub", _squared_length(graph, centred), best))
+        levels = op("Sub", graph.cast(rounded, np.float32), float(ZERO_LEVEL))
+        best = op("Sub", best, _dot(graph, levels, op("Sub", levels, exact)))
+        explained = op("Mul", best, 2 * self.step**2)
+        return op("Abs", op("Sub", _dot(graph, centred, centred), explained))
 
     @cached_property
-    def _lengths(self) -> Image:
-        lengths: Image = np.square(self.exemplars).sum(axis=1, keepdims=True)
-        return lengths
+    def _half_lengths(self) -> Image:
+        halves: Image = np.square(self.exemplars).sum(axis=1, keepdims=True) / 2
+        return halves
+
+
+@cache
+def _mixing(count: int) -> Image:
+    """A rotation, which changes no distance. It shares the few strong features out among all, so
+    that the steps can be fine."""
+    rotation: Image = scipy.fft.dct(np.eye(count, dtype=np.float32), type=4, norm="ortho")
+    return rotation
 
 
 @cache
@@ -164,14 +191,5 @@ def _sampled(patches: Image) -> Image:
     return patches[order[:SAMPLED_PATCHES]]
 
 
-def _as_stored(values: Image) -> Image:
-    return widened(narrowed(values))
-
-
-def _constant(graph: GraphBuilder, values: Image) -> str:
-    """In 16 bits, which halves its share of the file."""
-    return graph.cast(graph.constant(values, np.float16), np.float32)
-
-
-def _squared_length(graph: GraphBuilder, vectors: str) -> str:
-    return graph.op("ReduceSum", graph.op("Mul", vectors, vectors), np.array([-1]), keepdims=0)
+def _dot(graph: GraphBuilder, vectors: str, others: str) -> str:
+    return graph.op("ReduceSum", graph.op("Mul", vectors, others), np.array([-1]), keepdims=0)
