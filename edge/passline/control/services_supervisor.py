@@ -14,8 +14,8 @@ from passline.ipc.messages import (
     ChangeCamera,
     ChangeModels,
     Committed,
-    Loaded,
     Ping,
+    Reply,
     ServiceAlarms,
 )
 from passline.ipc.site import Site
@@ -140,7 +140,7 @@ class ServicesSupervisor:
                 self._line.set_batch(message.text)
                 self._stations.set_batch(message)
             case Ping():
-                self.process.send(Loaded(message.request, None))
+                self.process.send(Reply(message.request, None))
                 self._last_summary = ()  # so that a status follows soon
             case ServiceAlarms():
                 self._line.alarms.set(Alarm.RECORDS, message.records)
@@ -155,4 +155,4 @@ class ServicesSupervisor:
             failure = await self._stations.set_camera(change.station)
         else:
             failure = await self._stations.change(change.active_models, change.adopt)
-        self.process.send(Loaded(change.request, failure))
+        self.process.send(Reply(change.request, failure))

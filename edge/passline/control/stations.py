@@ -7,7 +7,7 @@ from passline.clock import now_ms
 from passline.config.schema import Station
 from passline.control.supervisor import Child
 from passline.ipc.channel import Requests
-from passline.ipc.messages import BatchText, Load, Loaded, NoContainers
+from passline.ipc.messages import BatchText, Load, NoContainers, Reply
 from passline.ipc.site import Site
 from passline.line.core import Line
 from passline.line.messages import ActiveModels, Report, SoftTriggerEvent, StationRequest
@@ -131,7 +131,7 @@ class Stations:
                 self._line.report(station, message, now_ms())
             case SoftTriggerEvent():
                 self._line.count_soft_trigger()
-            case Loaded():
+            case Reply():
                 self._requests[station].reply(*message)
 
     @staticmethod

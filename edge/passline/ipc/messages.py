@@ -12,14 +12,14 @@ from passline.snapshot import Comparison
 
 
 class Load(NamedTuple):
-    """To a station: hold these models, warmed up, and no others."""
+    """To a station: hold these models, warmed up, and no others. Answered by `Reply`."""
 
     request: int
     models: frozenset[str]
 
 
-class Loaded(NamedTuple):
-    """From a station, or from the edge for all of them."""
+class Reply(NamedTuple):
+    """To the sender of a numbered request: it is done, or `failure` says why it is not."""
 
     request: int
     failure: str | None = None
@@ -46,13 +46,13 @@ class BatchText(NamedTuple):
 
 
 class Ping(NamedTuple):
-    """From the services. Answered by `Loaded`, once all that they sent before is in force."""
+    """From the services. Answered by `Reply`, once all that they sent before is in force."""
 
     request: int
 
 
 class ChangeModels(NamedTuple):
-    """From the services: have the stations load these models too. Answered by `Loaded`."""
+    """From the services: have the stations load these models too. Answered by `Reply`."""
 
     request: int
     active_models: ActiveModels
@@ -61,7 +61,7 @@ class ChangeModels(NamedTuple):
 
 
 class ChangeCamera(NamedTuple):
-    """From the services: open this station's camera with these settings. Answered by `Loaded`."""
+    """From the services: open this station's camera with these settings. Answered by `Reply`."""
 
     request: int
     station: Station

@@ -8,7 +8,7 @@ from contextlib import suppress
 from passline import event_loop
 from passline.ipc.channel import Channel
 from passline.ipc.child import HEARTBEAT_MS, Heartbeat, Ready
-from passline.ipc.messages import Loaded
+from passline.ipc.messages import Reply
 from passline.ipc.site import Site
 from passline.services.app import App
 from passline.services.control_client import ControlClient
@@ -33,7 +33,7 @@ async def _serve(channel: Channel, site: Site) -> None:
             for message in await inbox.get():
                 if isinstance(message, Status):
                     app.take(message)
-                elif isinstance(message, Loaded):
+                elif isinstance(message, Reply):
                     edge.requests.reply(*message)
             channel.send(Heartbeat())
 

@@ -23,7 +23,7 @@ from passline.config.schema import Station
 from passline.errors import PasslineError
 from passline.ipc.channel import Channel
 from passline.ipc.child import HEARTBEAT_MS, Heartbeat
-from passline.ipc.messages import Load, Loaded
+from passline.ipc.messages import Load, Reply
 from passline.ipc.site import Site
 from passline.line.messages import (
     BatchCheck,
@@ -74,7 +74,7 @@ class ModelCache:
         except (PasslineError, MemoryError) as error:
             failure = str(error) or "it is out of memory."
         with suppress(ConnectionError):
-            self._channel.send(Loaded(order.request, failure))
+            self._channel.send(Reply(order.request, failure))
 
     def _hold(self, wanted: frozenset[str]) -> None:
         """Loading runs the self-test, which also warms a model up."""
