@@ -16,6 +16,8 @@ from passline.model.model import Model
 from passline.model.selftest import probe_image
 from passline.store.active_models import read_active_models, read_configured, subject
 from passline.store.camera_values import read_changes, read_opened_camera
+from passline.store.outdated_models import is_outdated
+from passline.store.registry import read_histories
 from passline.store.site_db import reading
 from passline.vision.gauges.selftest import frame_from
 
@@ -27,6 +29,10 @@ CAMERA_CHANGED = (
     "it last ran with {}, and now has {}. The next start blocks the station's models, until you "
     "train again or confirm them in step 5 of the page's Set-up view."
 )
+OUTDATED = (
+    "its model last ran with other camera settings, so the edge does not use it here. Train again, "
+    "or start the edge and confirm the model."
+)
 
 
 def check_models(config: LineConfig) -> list[Remark]:
@@ -37,6 +43,14 @@ def check_models(config: LineConfig) -> list[Remark]:
         active_models = read_active_models(config, configured, model_store)
         with reading(config.state) as connection:
             changes = [change for change in read_changes(connection, config) if change.keys]
+            stored = read_histories(connection)
+            outdated = [
+                slot
+                for slot, (model, *_) in active_models.items()
+                if model
+                and (slot not in stored or stored[slot].model_ref.model != model)
+                and is_outdated(connection, config, slot.station, model)
+            ]
     except PasslineError as error:
         return [Remark("models", False, str(error))]
     changed = [
@@ -45,6 +59,7 @@ def check_models(config: LineConfig) -> list[Remark]:
     ]
     return (
         changed
+        + [Remark(subject(slot), True, OUTDATED, True) for slot in outdated]
         + [
             Remark(subject(slot), True, NO_MODEL, True)
             for slot, model_ref in active_models.items()

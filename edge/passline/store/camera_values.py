@@ -86,15 +86,33 @@ def forget_replaced(connection: sqlite3.Connection, config: LineConfig) -> None:
     )
 
 
-def read_changes(connection: sqlite3.Connection, config: LineConfig) -> list[CameraChange]:
-    """For each station whose settings are not those on record. A folder of photos has none."""
+def read_recorded(connection: sqlite3.Connection) -> dict[str, Settings]:
+    """What each station last ran with, also one that has left line.toml."""
     rows = connection.execute("SELECT station, settings FROM picture_settings")
-    before = {station: json.loads(text) for station, text in rows}
-    now = {
+    return {station: json.loads(text) for station, text in rows}
+
+
+def read_present(connection: sqlite3.Connection, config: LineConfig) -> dict[str, Settings]:
+    """A folder of photos has no settings."""
+    return {
         station.name: _picture_settings(connection, config, station)
         for station in config.station
         if config.owner_of(station).camera.kind != "folder"
     }
+
+
+def are_alike(station: str, settings: Settings, other: str, others: Settings) -> bool:
+    """The keys with which a station adjusts a borrowed camera start with its name."""
+    renamed = {
+        station + key.removeprefix(other) if key.startswith(f"{other}.") else key: value
+        for key, value in others.items()
+    }
+    return not CameraChange(station, renamed, settings).keys
+
+
+def read_changes(connection: sqlite3.Connection, config: LineConfig) -> list[CameraChange]:
+    """For each station whose settings are not those on record."""
+    before, now = read_recorded(connection), read_present(connection, config)
     changes = (CameraChange(name, before.get(name), after) for name, after in now.items())
     return [change for change in changes if change.before is None or change.keys]
 

@@ -19,6 +19,7 @@ from passline.store.site_db import REMEDY
 
 CONFIRMED, FOUND_BLIND, OUTDATED = "risk confirmed", "model found blind", "model outdated"
 """Actions in the audit trail."""
+RISK_ACTIONS = CONFIRMED, FOUND_BLIND, OUTDATED
 
 Risks = Mapping[str, str]
 """A sentence for each kind of risk."""
@@ -119,15 +120,15 @@ def read_risks(connection: sqlite3.Connection, slot: Slot) -> list[RiskEntry]:
     """The oldest first."""
     query = """SELECT number, action, after FROM audit WHERE action IN (?, ?, ?) AND subject = ?
         ORDER BY number"""
-    entries, actions = [], [CONFIRMED, FOUND_BLIND, OUTDATED]
-    for number, action, text in connection.execute(query, [*actions, subject(slot)]):
-        try:
-            entry = json.loads(text)
-            model_ref = ModelRef(entry["model"], entry["threshold"])
-            entries.append(RiskEntry(action, model_ref, entry["risks"]))
-        except (ValueError, KeyError, TypeError) as error:
-            raise CheckFailedError(f"Audit entry {number:,} is damaged. {REMEDY}") from error
-    return entries
+    return [risk_entry(*row) for row in connection.execute(query, [*RISK_ACTIONS, subject(slot)])]
+
+
+def risk_entry(number: int, action: str, text: str) -> RiskEntry:
+    try:
+        entry = json.loads(text)
+        return RiskEntry(action, ModelRef(entry["model"], entry["threshold"]), entry["risks"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise CheckFailedError(f"Audit entry {number:,} is damaged. {REMEDY}") from error
 
 
 def write_risks(connection: sqlite3.Connection, actor: Actor, slot: Slot, entry: RiskEntry) -> None:

@@ -143,8 +143,8 @@ class Rig:
         self.on_step(step)
         if self.failures[:1] == [step]:
             raise CheckFailedError(f"The {self.failures.pop(0)} failed.")
-        for model_ref in active_models.values():
-            self.site.model_store.read(model_ref.model)
+        for model in {one.model for one in active_models.values()} - {""}:
+            self.site.model_store.read(model)
 
     def _snapshot(self):
         return SimpleNamespace(status=status(time.time(), recipe=self.recipe, held=self.held))

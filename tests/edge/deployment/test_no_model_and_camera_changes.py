@@ -6,7 +6,7 @@ from passline.checks.stations import check_models
 from passline.config.file import load_config
 from passline.config.schema import LineConfig
 from passline.errors import CheckFailedError
-from passline.line.messages import ModelRef
+from passline.line.messages import ModelRef, Slot
 from passline.services.deployment import startup
 from passline.services.deployment.camera_change import follow_cameras
 from passline.store.camera_values import read_changes
@@ -112,6 +112,97 @@ def test_a_change_in_line_toml_blocks_as_one_on_the_page(start_deployment, tmp_p
     write("gain = 3")  # with a model that was made for it
     (tmp_path / "finish.onnx").write_bytes(version(2))
     assert start_deployment().active_models[SLOT] == ModelRef(digest(version(2)))
+
+
+def write_stations(folder, *stations, recipe=""):
+    belt = "[belt]\ncounts_per_mm = 1\ncontainer_mm = 60\nreject_mm = 900\n"
+    second = f"[[recipe]]\nnumber = 2\n{recipe}" if recipe else ""
+    (folder / "line.toml").write_text("".join([*stations, belt, second]))
+
+
+def station(name, keys="", camera="pylon:1", model="model = 'finish.onnx'"):
+    return f"[[station]]\nname = '{name}'\ncamera = '{camera}'\noffset_mm = 99\n{model}\n{keys}\n"
+
+
+def blocked(rig):
+    return [tuple(slot) for slot, model_ref in rig.active_models.items() if model_ref.blocked]
+
+
+@pytest.mark.parametrize(
+    ("starts", "is_blocked"),
+    [
+        ([station("neck", "gain = 1")], False),
+        ([station("neck", "gain = 2")], True),
+        ([station("neck", "gain = 1", "pylon:2")], True),
+        ([station("finish", "gain = 2"), station("neck", "gain = 2")], True),
+        ([station("mouth", "gain = 2"), station("neck", "gain = 2")], True),
+        ([station("neck", camera="folder:photos"), station("neck", "gain = 2")], True),
+        ([station("neck", camera="folder:photos"), station("neck", "gain = 1")], False),
+        ([station("finish", "gain = 1") + station("neck", "gain = 2", "pylon:2")], False),
+    ],
+    ids=[
+        "renamed",
+        "renamed and changed",
+        "renamed with another camera",
+        "changed, then renamed",
+        "renamed twice",
+        "changed by way of a folder",
+        "unchanged by way of a folder",
+        "shared with a second camera",
+    ],
+)
+def test_a_new_station_name_does_not_escape_the_block(
+    start_deployment, tmp_path, starts, is_blocked
+):
+    for stations in [station("finish", "gain = 1"), *starts]:
+        write_stations(tmp_path, stations)
+        rig = start_deployment()
+    assert blocked(rig) == [(1, "neck")] * is_blocked
+    status = rig.deployment.model_statuses[Slot(1, "neck")]
+    assert ("camera's settings" in status.refusal) == is_blocked
+
+
+def test_a_new_recipe_needs_the_confirmation_that_its_station_lacks(start_deployment, tmp_path):
+    write_stations(tmp_path, station("finish", "gain = 1"))
+    start_deployment()
+    write_stations(tmp_path, station("finish", "gain = 2"))
+    start_deployment()
+    write_stations(tmp_path, station("finish", "gain = 2"), recipe="models.finish = 'finish.onnx'")
+    [remark] = check_models(load_config(tmp_path / "line.toml"))
+    assert "other camera settings" in remark.text
+    rig = start_deployment()
+    assert blocked(rig) == [(1, "finish"), (2, "finish")]
+    assert rig.trail[-1].action == "model outdated"
+    assert rig.set_threshold(None, confirm=rig.set_threshold(None).confirm).done
+    assert blocked(rig) == [(2, "finish")]
+    write_stations(tmp_path, station("neck", "gain = 2"), recipe="models.neck = 'finish.onnx'")
+    assert blocked(start_deployment()) == []
+
+
+def test_no_push_brings_an_outdated_model_back_unconfirmed(start_deployment, tmp_path):
+    short, second = "[push]\nhistory = 1\n", "name = 'tall'"
+    write_stations(tmp_path, station("finish", "gain = 1"), short, recipe=second)
+    rig = start_deployment()
+    assert rig.push(version(2)).done and rig.push(version(3)).done  # the first has left the history
+    write_stations(tmp_path, station("finish", "gain = 2"), short, recipe=second)
+    rig = start_deployment()
+    assert "camera's settings" in rig.push(GOLDEN).summary
+    assert "camera's settings" in rig.push(version(3), slot=Slot(2, "finish")).summary
+    assert rig.push(version(4)).done and rig.push(version(4), slot=Slot(2, "finish")).done
+    write_stations(tmp_path, station("neck", "gain = 3", model=""))
+    rig, neck = start_deployment(), Slot(1, "neck")
+    assert rig.push(version(4), slot=neck, shadow=True).done
+    refused = rig.run(rig.deployment.promote(neck, QUALITY))
+    assert not refused.done and "camera's settings" in refused.summary
+
+
+def test_a_renamed_station_that_borrows_a_camera_keeps_its_model(start_deployment, tmp_path):
+    owner = station("finish", model="")
+    for name, exposure, expected in ("a", 9, []), ("b", 9, []), ("c", 8, [(1, "c")]):
+        write_stations(
+            tmp_path, owner, station(name, f"exposure_us = {exposure}", "station:finish")
+        )
+        assert blocked(start_deployment()) == expected
 
 
 def test_the_keys_that_change_a_picture_count_also_for_a_borrowed_camera(tmp_path):

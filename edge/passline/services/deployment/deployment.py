@@ -386,6 +386,7 @@ class Deployment:
             name = known.name if known else short_hash(candidate.model)
         request = await asyncio.to_thread(
             request_for,
+            self._config,
             self._store,
             self._pictures,
             change.slot,

@@ -20,7 +20,7 @@ from passline.services.deployment.validation.validator import (
     Validator,
     request_for,
 )
-from passline.services.deployment.validation_set import ValidationSet
+from passline.services.deployment.validation_set import Risk, ValidationSet
 from passline.snapshot import ModelFacts
 from passline.store import registry
 from passline.store.active_models import in_line_toml, read_stored, require_allowed, require_usable
@@ -133,7 +133,7 @@ async def _validate(
             notify(f"EXTEND_TIMEOUT_USEC={VALIDATION_MICROSECONDS}")
             models = plain_name(name), model_ref, active.get(slot)
             results[slot] = await validator.validate(
-                request_for(store, pictures, slot, *models, recorded=recorded.get(slot))
+                request_for(config, store, pictures, slot, *models, recorded=recorded.get(slot))
             )
     finally:
         await validator.rest(at_once=True)
@@ -175,7 +175,9 @@ def _record(
         record_line_toml(connection, config, histories, registry.read_facts(connection) | facts)
         for slot, result in taken.items():
             if result.risks:
-                entry = RiskEntry(registry.FOUND_BLIND, histories[slot].model_ref, result.risks)
+                is_outdated = result.risks.keys() == {Risk.CAMERA_CHANGED}
+                action = registry.OUTDATED if is_outdated else registry.FOUND_BLIND
+                entry = RiskEntry(action, histories[slot].model_ref, result.risks)
                 registry.write_risks(connection, LINE_TOML, slot, entry)
         for slot, (wanted, why) in refusals.items():
             record_refusal(connection, slot, wanted, why)

@@ -20,7 +20,7 @@ from passline.causes import Cause
 from passline.errors import PasslineError
 from passline.line.messages import Outcome, Slot
 from passline.model.class_names import Meaning, meaning
-from passline.store import archive_index, registry
+from passline.store import archive_index, outdated_models, registry
 from passline.store.labels import training_folder
 from passline.store.losses import report_loss
 from passline.store.site_db import reading
@@ -55,7 +55,7 @@ class Risk(StrEnum):
     CHECKS_LESS = auto()
     REJECTS_GOOD = auto()
     OTHER_PRODUCT = auto()
-    CAMERA_CHANGED = auto()
+    CAMERA_CHANGED = outdated_models.RISK
 
 
 FOLDER = "validation"

@@ -15,10 +15,12 @@ import psutil
 from pydantic import BaseModel
 
 from passline.clock import now_ms
+from passline.config.schema import LineConfig
 from passline.config.services import PushSettings
 from passline.errors import CheckFailedError
 from passline.line.messages import LimitChanges, ModelRef, Slot
 from passline.priority import give_way
+from passline.services.deployment.camera_change import camera_risks
 from passline.services.deployment.time_budget import Budget
 from passline.services.deployment.validation_set import Risk, Sample, ValidationSet, few_of
 from passline.snapshot import ModelFacts
@@ -85,7 +87,7 @@ class ValidationRequest(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     samples: list[Sample] = []
     """The newest first."""
     earlier_blocks: list[tuple[float | None, Risks]] = []
-    """The thresholds with which this model was blocked here, and why."""
+    """The thresholds with which this model was blocked here or is outdated, and why."""
     budget: Budget | None = None
     """Without one, its speed is not measured."""
     new_product: bool = False
@@ -111,6 +113,7 @@ class ValidationResult(BaseModel):
 
 
 def request_for(
+    config: LineConfig,
     store: ModelStore,
     pictures: ValidationSet,
     slot: Slot,
@@ -135,6 +138,11 @@ def request_for(
         is_settled = is_confirmed and one != candidate
         return {k: v for k, v in why.items() if not (is_settled and k == Risk.CAMERA_CHANGED)}
 
+    earlier_blocks = [
+        (one.threshold, standing(one, why)) for one, why in blocked if one.model == candidate.model
+    ]
+    if not is_confirmed and (risks := camera_risks(config, slot, candidate.model)):
+        earlier_blocks.append((candidate.threshold, risks))
     return ValidationRequest(
         file=upload or store.read(candidate.model)[1],
         name=name,
@@ -144,11 +152,7 @@ def request_for(
         active_file=store.find(active.model) if active else None,
         recorded=recorded,
         samples=few_of(pictures.samples(slot)) if shadow else pictures.samples(slot),
-        earlier_blocks=[
-            (one.threshold, standing(one, why))
-            for one, why in blocked
-            if one.model == candidate.model
-        ],
+        earlier_blocks=earlier_blocks,
         budget=budget,
         new_product=new_product,
         replaces_training=replaces_training,
