@@ -11,6 +11,7 @@ from contextlib import suppress
 import passline
 from passline.clock import now_ms
 from passline.priority import give_way
+from passline.services.web.limits import WINDOW_SECONDS
 from passline_models.thresholds import write_with_threshold
 from tests.bench.rig import PASSWORD, USER
 
@@ -75,7 +76,8 @@ def bad_traffic(pause):
         config = rig.config
         ports = config.plc.endpoint.port, config.scada.address.port, config.page.address.port
         for seed in itertools.count():
-            await asyncio.sleep(pause)
+            # Each round uses up the page's allowance of requests.
+            await asyncio.sleep(max(pause, WINDOW_SECONDS) if seed else pause)
             status, _ = await run("tests.bad_traffic", *ports, seed)
             rig.tally["bad traffic cut short" if status else "bad traffic refused"] += 1
 

@@ -6,11 +6,13 @@ moment was sampled after it. No delay on the link can make either statement fals
 """
 
 from collections import deque
+from itertools import islice
 from typing import NamedTuple
 
 HISTORY = 8192
 """Blocks remembered: eight seconds at the quickest exchange."""
 SPEED_WINDOW_MS = 100
+LAG_BLOCKS = 8
 
 
 class Span(NamedTuple):
@@ -59,6 +61,20 @@ class Odometer:
         if (elapsed := received - recent[0].received) > 0:
             self.speed = (self.position - recent[0].position) / elapsed
             self.cycle_ms = elapsed / (len(recent) - 1)
+
+    @property
+    def lag(self) -> float:
+        """How far the belt is beyond `position`, to judge by the promptest of the last blocks.
+
+        A block waits for a varying part of the PLC's scan. This only aims triggers, and proves
+        nothing. A braking belt looks like late blocks, so it is at most one exchange's travel.
+        """
+        now, speed = self._recent[-1].received, max(self.speed, 0)
+        furthest = max(
+            sample.position + speed * (now - sample.received)
+            for sample in islice(reversed(self._recent), LAG_BLOCKS)
+        )
+        return min(furthest - self.position, speed * self.cycle_ms)
 
     def has_passed(self, moment: float) -> bool:
         """Whether a block has come that was surely sampled after `moment`."""

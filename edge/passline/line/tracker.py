@@ -127,12 +127,15 @@ class Tracker:
         """Act on a new belt position: enforce deadlines, trigger stations, pair waiting frames."""
         belt = self._odometer
         cycle_travel = max(belt.speed, 0) * belt.cycle_ms
+        lag = belt.lag if self._open else 0
         for container in list(self._open.values()):
             travel = belt.position - container.position
             if travel + DELIVERY_CYCLES * cycle_travel >= container.plan.rejector:
                 self._give_up(container, now)
                 continue
-            ahead = 0 if container.plan.by_pocket else TRIGGER_CYCLES * cycle_travel
+            ahead = 0.0
+            if not container.plan.by_pocket:
+                ahead, travel = TRIGGER_CYCLES * cycle_travel, travel + lag
             for station, view in enumerate(container.plan.views):
                 while (picture := container.asked[station]) < view.pictures.number:
                     remaining = view.offset + view.pictures.shift(picture) - travel

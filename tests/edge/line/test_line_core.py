@@ -103,6 +103,19 @@ def test_a_block_that_left_before_the_exposure_proves_nothing():
     assert (bench.verdict(new), bench.edge.cause) == (-new, Cause.AMBIGUOUS_FRAME)
 
 
+@given(st.lists(st.integers(0, 9), min_size=3, max_size=3))
+def test_a_block_that_waited_in_the_plc_does_not_delay_the_exposure(waits):
+    bench = Bench(VIEW._replace(on_request=True))
+    for _ in range(30):
+        bench.exchange(move=10)
+    bench.trigger()
+    start, due = bench.plc.encoder, bench.now + 50
+    for number, behind in enumerate([0] * 7 + waits, 1):
+        bench.exchange(encoder=start + 10 * number - behind)
+    [(_, request)] = bench.requests
+    assert request.at == pytest.approx(due, abs=1)
+
+
 def test_a_stale_frame_is_not_the_containers():
     bench = Bench()
     new = bench.trigger()
