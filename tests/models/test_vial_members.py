@@ -26,10 +26,15 @@ def run_graph(add, rows, shape, dtype):
 def test_each_graph_gives_its_classifiers_scores(name):
     rng = np.random.default_rng(0)
     rows = rng.integers(0, 256, (300, 6), np.uint8)
-    classifier = CLASSIFIERS[name](rows[:150], rows[:150, 0] > rows[:150, 1], rng)
-    expected = classifier.predict(rows[150:])
-    assert ((expected >= 0.5) == (rows[150:, 0] > rows[150:, 1])).mean() > 0.8
-    found = run_graph(classifier.add_to, rows[150:], [150], np.float32)
+    kind, labels = CLASSIFIERS[name], (rows[:, :2] > rows[:, 1:3])
+    both = [kind(rows[:150], defective, rng) for defective in labels[:150].T]
+    expected = np.transpose([one.predict(rows[150:]) for one in both])
+    assert ((expected >= 0.5) == labels[150:]).mean() > 0.8
+
+    def add(graph, given):
+        return graph.op("Concat", *kind.add_all(both, graph, given), axis=1)
+
+    found = run_graph(add, rows[150:], [150, 2], np.float32)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

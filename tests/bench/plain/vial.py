@@ -38,12 +38,8 @@ class Plain(PlainModel):
         departure = left.reshape(self.mean.shape) / self.deviation
         overall = abs(departure).mean()
         spots = self.spots(departure - departure.mean(axis=0), overall)
-        scores = [
-            expit(steepness * estimator.decision_function(spots)).max()
-            for steepness, estimator in self.members
-        ]
-        # An older file has a limit for the whole picture only.
-        sizes = np.array([overall, worst_block(abs(departure))])[: self.strange.size]
+        scores = [expit(member.decision_function(spots)).max() for member in self.members]
+        sizes = np.array([overall, worst_block(abs(departure))])
         return Verdict(np.median(scores) + max((sizes / self.strange).max() - 1, 0))
 
     def spots(self, field, overall):
@@ -112,13 +108,14 @@ def moved(picture, x, y, tilt, growth):
 
 def _svms(learned):
     for place in learned.places("MatMulInteger"):
-        vectors, gamma, weights, intercept, steepness = learned.after(
-            place, "MatMulInteger", "Mul", "MatMul", "Add", "Mul"
-        )
-        yield steepness, svm(vectors.T, weights, intercept.item(), gamma=-gamma.item())
+        vectors, gammas = learned.after(place, "MatMulInteger", "Mul")
+        sums = next(one for one in learned.places("Gemm") if one > place)
+        weights, intercepts = learned.constants(sums)
+        for own, intercept in zip(weights.T, intercepts, strict=True):
+            yield svm(vectors.T, own, intercept, gamma=-gammas[own != 0][0].item())
 
 
 def _boosters(learned):
     inputs = len(RADII) * (len(ANGLES) + 3) + len(RANKS) + 5
     for place in learned.places("TreeEnsembleClassifier"):
-        yield 1, boosting(learned.attributes(place), inputs)
+        yield boosting(learned.attributes(place), inputs)

@@ -4,11 +4,13 @@ All take rows of bytes and give a score from 0 to 1, where a half or more is a v
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx.helper import get_attribute_value
+from scipy.linalg import block_diag
 from scipy.special import expit
 from skl2onnx import to_onnx
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -34,9 +36,10 @@ class ByteClassifier(ABC):
     @abstractmethod
     def predict(self, rows: Array) -> Array: ...
 
+    @classmethod
     @abstractmethod
-    def add_to(self, graph: GraphBuilder, rows: str) -> str:
-        """`predict`, as ONNX."""
+    def add_all(cls, classifiers: Sequence[Self], graph: GraphBuilder, rows: str) -> list[str]:
+        """Their `predict` as ONNX, in matrices that side by side are rows × classifiers."""
 
 
 class TreeClassifier(ByteClassifier):
@@ -46,7 +49,11 @@ class TreeClassifier(ByteClassifier):
         shares: Array = self.estimator.predict_proba(rows.astype(np.float64))
         return shares[:, 1]
 
-    def add_to(self, graph: GraphBuilder, rows: str) -> str:
+    @classmethod
+    def add_all(cls, classifiers: Sequence[Self], graph: GraphBuilder, rows: str) -> list[str]:
+        return [one._add_trees(graph, rows) for one in classifiers]
+
+    def _add_trees(self, graph: GraphBuilder, rows: str) -> str:
         converted = to_onnx(
             self.estimator,
             np.zeros((1, self.estimator.n_features_in_), np.float32),
@@ -62,7 +69,7 @@ class TreeClassifier(ByteClassifier):
         _, shares = graph.op_with_outputs(
             2, trees.op_type, graph.cast(rows, np.float32), domain=trees.domain, **attributes
         )
-        return graph.op("Gather", shares, np.array(1), axis=1)
+        return graph.op("Gather", shares, np.array([1]), axis=1)
 
 
 class Forest(TreeClassifier):
@@ -116,12 +123,18 @@ class Svm(ByteClassifier):
         scores: Array = expit(self.STEEPNESS * (kernel @ svm.dual_coef_[0] + svm.intercept_))
         return scores
 
-    def add_to(self, graph: GraphBuilder, rows: str) -> str:
-        svm = self.estimator
-        distances = graph.cast(add_squared_distances(graph, rows, svm.support_vectors_), np.float32)
-        kernel = graph.op("Exp", graph.op("Mul", distances, -svm.gamma))
-        decision = graph.op("Add", graph.op("MatMul", kernel, svm.dual_coef_[0]), svm.intercept_)
-        return graph.op("Sigmoid", graph.op("Mul", decision, self.STEEPNESS))
+    @classmethod
+    def add_all(cls, classifiers: Sequence[Self], graph: GraphBuilder, rows: str) -> list[str]:
+        """As one, because after a pause a node costs more to reach than to run."""
+        svms = [one.estimator for one in classifiers]
+        vectors = np.vstack([svm.support_vectors_ for svm in svms])
+        gammas = np.concatenate([np.full(len(svm.support_), svm.gamma) for svm in svms])
+        weights = block_diag(*(svm.dual_coef_.T for svm in svms))
+        intercepts = np.concatenate([svm.intercept_ for svm in svms])
+        distances = graph.cast(add_squared_distances(graph, rows, vectors), np.float32)
+        kernel = graph.op("Exp", graph.op("Mul", distances, -gammas))
+        odds = graph.op("Gemm", kernel, cls.STEEPNESS * weights, cls.STEEPNESS * intercepts)
+        return [graph.op("Sigmoid", odds)]
 
 
 class Neighbours(ByteClassifier):
@@ -144,14 +157,18 @@ class Neighbours(ByteClassifier):
         scores: Array = good / (good + bad)
         return scores
 
-    def add_to(self, graph: GraphBuilder, rows: str) -> str:
+    @classmethod
+    def add_all(cls, classifiers: Sequence[Self], graph: GraphBuilder, rows: str) -> list[str]:
+        return [one._add_score(graph, rows) for one in classifiers]
+
+    def _add_score(self, graph: GraphBuilder, rows: str) -> str:
         good, bad = (self._add_distance(graph, rows, stored) for stored in self._classes)
         return graph.op("Div", good, graph.op("Add", good, bad))
 
     def _add_distance(self, graph: GraphBuilder, rows: str, stored: Array) -> str:
         distances = graph.cast(add_squared_distances(graph, rows, stored), np.float32)
         nearest, _ = graph.op_with_outputs(2, "TopK", distances, np.array([self._rank]), largest=0)
-        return graph.op("Add", graph.op("ReduceMax", nearest, np.array([1]), keepdims=0), 1.0)
+        return graph.op("Add", graph.op("ReduceMax", nearest, np.array([1])), 1.0)
 
 
 CLASSIFIERS: dict[ClassifierName, type[ByteClassifier]] = {

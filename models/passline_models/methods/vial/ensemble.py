@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from passline.vision.masks import SENSITIVITY
 from passline_models.graph import GraphBuilder
 from passline_models.methods.vial.classifiers import Array
-from passline_models.methods.vial.members import REJECT, Member, Table, TrainingSet
+from passline_models.methods.vial.members import REJECT, Member, Table, TrainingSet, add_members
 from passline_models.methods.vial.parameters import Parameters
 from passline_models.methods.vial.search import MemberSearch, SearchResult
 from passline_models.methods.vial.spots import Appearance, SpotFinder, container_columns
@@ -110,18 +110,21 @@ class Ensemble:
             for name, shape in self.input_shapes.items()
         }
         features["spots"], overall, centres = self._finder.add_to(graph, features["pixels"])
-        rows: dict[Member, str] = {
-            member: member.add_to(graph, features[member.spec.feature]) for member in self.members
-        }
+        weights = None
         if SENSITIVITY in features:
             weights = _add_spot_weights(
                 graph, features[SENSITIVITY], centres, self.input_shapes[SENSITIVITY]
             )
-            rows = {member: _add_weighed(graph, row, weights) for member, row in rows.items()}
-        member_scores = graph.op(
-            "Concat", *(graph.op("ReduceMax", r) for r in rows.values()), axis=0
-        )
-        majority = np.array([len(rows) // 2 + 1])
+        scores: dict[str, str] = {}
+        columns: dict[Member, int] = {}
+        for name in dict.fromkeys(member.spec.feature for member in self.members):
+            readers = [member for member in self.members if member.spec.feature == name]
+            readers, matrix = add_members(graph, readers, features[name])
+            scores[name] = _add_weighed(graph, matrix, weights) if weights else matrix
+            columns |= {member: column for column, member in enumerate(readers)}
+        worst = (graph.op("ReduceMax", one, np.array([0]), keepdims=0) for one in scores.values())
+        member_scores = graph.op("Concat", *worst, axis=0)
+        majority = np.array([len(self.members) // 2 + 1])
         highest, _ = graph.op_with_outputs(2, "TopK", member_scores, majority)
         median = graph.op("ReduceMin", highest)
         strangeness = graph.op("ReduceMax", graph.op("Div", overall, self._strange), keepdims=0)
@@ -132,13 +135,12 @@ class Ensemble:
         graph.output("votes", graph.op("ReduceSum", votes), [1])
         graph.output("strangeness", strangeness, [])
         voted_out = graph.op("GreaterOrEqual", median, REJECT)
-        kind = graph.op("Where", voted_out, self._kinds.add_to(graph, features, rows), np.array(0))
-        graph.output("kind", kind, [1], np.int64)
-        if of_spots := [row for member, row in rows.items() if member.spec.feature == "spots"]:
-            count = self._finder.count
-            columns = (graph.op("Reshape", row, np.array([count, 1])) for row in of_spots)
-            blame = graph.op("ReduceMean", graph.op("Concat", *columns, axis=1), np.array([1]))
-            graph.output("places", graph.op("Concat", centres, blame, axis=1), [count, 3])
+        kind = self._kinds.add_to(graph, features, scores, columns)
+        graph.output("kind", graph.op("Where", voted_out, kind, np.array(0)), [1], np.int64)
+        if "spots" in scores:
+            blame = graph.op("ReduceMean", scores["spots"], np.array([1]))
+            places = graph.op("Concat", centres, blame, axis=1)
+            graph.output("places", places, [self._finder.count, 3])
         return graph.model()
 
 
@@ -154,7 +156,8 @@ def _spot_weights(table: Table, centres: Array) -> Array:
 def _add_spot_weights(graph: GraphBuilder, zones: str, centres: str, shape: tuple[int, ...]) -> str:
     within = graph.op("Min", graph.op("Relu", centres), np.array(shape[::-1], np.float32) - 1)
     places = graph.cast(graph.op("Round", within), np.int64)
-    return graph.op("GatherND", graph.op("Transpose", zones), places)
+    weights = graph.op("GatherND", graph.op("Transpose", zones), places)
+    return graph.op("Unsqueeze", weights, np.array([1]))
 
 
 def _weighed(scores: Array, weights: Array) -> Array:
@@ -164,7 +167,6 @@ def _weighed(scores: Array, weights: Array) -> Array:
 
 def _add_weighed(graph: GraphBuilder, scores: str, weights: str) -> str:
     op = graph.op
-    weights = op("Reshape", weights, op("Shape", scores))
     below = op("Add", op("Mul", scores, op("Sub", weights, 1.0)), 1.0)
     return op("Div", op("Mul", scores, weights), below)
 
@@ -198,12 +200,20 @@ class KindClassifier:
             self._offsets[-fitted:] = linear.intercept_ - linear.coef_ @ (mean / spread)
 
     def add_to(
-        self, graph: GraphBuilder, features: Mapping[str, str], row_scores: Mapping[Member, str]
+        self,
+        graph: GraphBuilder,
+        features: Mapping[str, str],
+        scores: Mapping[str, str],
+        columns: Mapping[Member, int],
     ) -> str:
-        """The number of the class, judged from each feature's highest-scoring row."""
+        """The number of the class, judged from each feature's highest-scoring row.
+
+        `scores` holds rows × members for each feature, and `columns` each member's place in them.
+        """
         rows = []
         for member in self._readers:
-            worst = graph.op("ArgMax", row_scores[member])
+            own = graph.op("Gather", scores[member.spec.feature], np.array(columns[member]), axis=1)
+            worst = graph.op("ArgMax", own)
             row = graph.op("Gather", features[member.spec.feature], worst)
             rows.append(member.add_inputs(graph, row))
         inputs = graph.cast(graph.op("Concat", *rows, axis=1), np.float32)

@@ -68,7 +68,7 @@ class Member:
         photos = training_set.sample(
             photos, kind.budget // len(self.inputs), sampling, parameters.train_share
         )
-        self._classifier = kind(
+        self.classifier = kind(
             rows[np.ix_(photos, self.inputs)], training_set.defective[photos], draws
         )
 
@@ -77,19 +77,33 @@ class Member:
         feature = table[self.spec.feature]
         batches = (feature[photos[at : at + BATCH]] for at in range(0, len(photos), BATCH))
         scores = [
-            self._classifier.predict(batch[..., self.inputs].reshape(-1, len(self.inputs)))
+            self.classifier.predict(batch[..., self.inputs].reshape(-1, len(self.inputs)))
             for batch in batches
         ]
         return np.concatenate(scores).reshape(len(photos), -1)
-
-    def add_to(self, graph: GraphBuilder, feature: str) -> str:
-        """`row_scores` for one photo, as ONNX."""
-        return self._classifier.add_to(graph, self.add_inputs(graph, feature))
 
     def add_inputs(self, graph: GraphBuilder, feature: str) -> str:
         if self._sees_all:
             return feature
         return graph.op("Gather", feature, self.inputs.astype(np.int32), axis=1)
+
+
+def add_members(
+    graph: GraphBuilder, members: Sequence[Member], feature: str
+) -> tuple[list[Member], str]:
+    """The `row_scores` of one photo as ONNX, for members that share a feature.
+
+    Returns the members in the order of their columns, and the matrix of rows × members.
+    """
+    alike: dict[tuple[ClassifierName, bytes], list[Member]] = {}
+    for member in members:
+        alike.setdefault((member.spec.classifier, member.inputs.tobytes()), []).append(member)
+    columns = []
+    for (name, _), group in alike.items():
+        rows = group[0].add_inputs(graph, feature)
+        columns += CLASSIFIERS[name].add_all([member.classifier for member in group], graph, rows)
+    ordered = [member for group in alike.values() for member in group]
+    return ordered, graph.op("Concat", *columns, axis=1)
 
 
 class Candidate:

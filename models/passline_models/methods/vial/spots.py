@@ -10,6 +10,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from scipy import ndimage
 from sklearn.utils.extmath import randomized_svd
 
 from passline.model.model import open_session
@@ -118,20 +119,19 @@ class SpotFinder:
         """Returns a row for each spot, the mean departure of the whole and the worst block, and
         each spot's (x, y) in `pixels`.
         """
+        height, width = self.appearance.mean.shape
         departure = self.appearance.add_departure(graph, pixels)
         size = graph.op("Abs", departure)
         mean_size = graph.op("ReduceMean", size)
         # A mould seam darkens a whole column, and would take every spot.
-        upright = graph.op("ReduceMean", departure, np.array([0]))
+        upright = graph.op("MatMul", np.full((1, height), 1 / height), departure)
         field = graph.op("Unsqueeze", graph.op("Sub", departure, upright), np.array([0, 1]))
         energy, index = self._add_peaks(graph, field)
 
-        height, width = self.appearance.mean.shape
-        row = graph.cast(graph.op("Div", index, np.array(width)), np.float32)
-        column = graph.cast(graph.op("Mod", index, np.array(width)), np.float32)
-        peak = graph.op("Concat", column, row, axis=1)
+        steps = graph.op("Div", index, np.array([1, width]))
+        peak = graph.cast(graph.op("Mod", steps, np.array([width, height])), np.float32)
         square = np.indices((WINDOW, WINDOW)).reshape(2, -1).T - WINDOW // 2
-        window = self._add_samples(graph, field, peak, square)
+        window = self._add_samples(graph, field, peak, square, "nearest")
         centre = graph.op("Add", peak, _add_centroid(graph, window, square))
         ranked = graph.op("Gather", _add_sort(graph, window, len(square)), np.array(RANKS), axis=1)
 
@@ -173,9 +173,7 @@ class SpotFinder:
 
     def _add_peaks(self, graph: GraphBuilder, field: str) -> tuple[str, str]:
         """The highest local maxima of the smoothed square: their heights and indices."""
-        energy = graph.op("Mul", field, field)
-        for axis in (0, 1):
-            energy = _add_blur(graph, energy, self.appearance.mean.shape, axis)
+        energy = _add_blur(graph, graph.op("Mul", field, field), *self.appearance.mean.shape)
         highest = graph.op(
             "MaxPool", energy, kernel_shape=(SPACING, SPACING), auto_pad="SAME_UPPER"
         )
@@ -197,14 +195,16 @@ class SpotFinder:
             graph.op("ReduceL2", pairs, np.array([2]), keepdims=0),
         ]
 
-    def _add_samples(self, graph: GraphBuilder, field: str, centres: str, offsets: Image) -> str:
+    def _add_samples(
+        self, graph: GraphBuilder, field: str, centres: str, offsets: Image, mode: str = "bilinear"
+    ) -> str:
         """The field at each (x, y) offset from each centre: spots × offsets."""
         pixel = 2 / np.array(self.appearance.mean.shape[::-1])
         # One product: broadcasting over pairs is several times slower.
         scales, shifts = np.tile(np.diag(pixel), len(offsets)), (offsets + 0.5) * pixel - 1
         points = graph.op("Gemm", centres, scales, shifts.ravel())
         grid = graph.op("Reshape", points, np.array([1, self.count, -1, 2]))
-        return graph.op("Squeeze", graph.op("GridSample", field, grid), np.array([0, 1]))
+        return graph.op("Squeeze", graph.op("GridSample", field, grid, mode=mode), np.array([0, 1]))
 
 
 def _block_means(side: int) -> Image:
@@ -215,21 +215,24 @@ def _block_means(side: int) -> Image:
     return weights
 
 
-def _add_blur(graph: GraphBuilder, picture: str, shape: tuple[int, ...], axis: int) -> str:
-    """A Gaussian along one axis. Each channel computes one of `LANES` neighbouring pixels."""
+def _add_blur(graph: GraphBuilder, picture: str, height: int, width: int) -> str:
+    """A Gaussian. Down the picture, each channel computes one of `LANES` neighbouring rows.
+
+    Across it, where a container is narrow, one matrix product is quicker.
+    """
     gaussian = cv2.getGaussianKernel(WINDOW, SMOOTHING).ravel()
     kernels = np.array([np.pad(gaussian, (lane, LANES - 1 - lane)) for lane in range(LANES)])
-    along, spare = np.eye(2, dtype=int)[axis], -shape[axis] % LANES
     lanes = graph.op(
         "Conv",
         picture,
-        np.expand_dims(kernels, (1, 3 - axis)),
-        pads=np.outer([WINDOW // 2, WINDOW // 2 + spare], along).ravel().tolist(),
-        strides=(LANES**along).tolist(),
+        kernels[:, None, :, None],
+        pads=[WINDOW // 2, 0, WINDOW // 2 + -height % LANES, 0],
+        strides=[LANES, 1],
     )
-    woven = graph.op("Transpose", lanes, perm=(0, 2, 3, 1) if axis else (0, 2, 1, 3))
-    padded = graph.op("Reshape", woven, np.r_[1, 1, shape + spare * along])
-    return graph.op("Slice", padded, *np.array([[0], [shape[axis]], [2 + axis]]))
+    woven = graph.op("Transpose", lanes, perm=(0, 2, 1, 3))
+    padded = graph.op("Reshape", woven, np.array([1, 1, -1, width]))
+    down = graph.op("Slice", padded, *np.array([[0], [height], [2]]))
+    return graph.op("MatMul", down, ndimage.correlate1d(np.eye(width), gaussian, mode="constant"))
 
 
 def _add_centroid(graph: GraphBuilder, window: str, offsets: Image) -> str:
