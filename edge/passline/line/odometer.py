@@ -13,6 +13,8 @@ HISTORY = 8192
 """Blocks remembered: eight seconds at the quickest exchange."""
 SPEED_WINDOW_MS = 100
 LAG_BLOCKS = 8
+LEAST_AGE_MS = 0.25
+"""Of a block on arrival: even a very quick PLC must finish its scan, and send it."""
 
 
 class Span(NamedTuple):
@@ -67,14 +69,14 @@ class Odometer:
         """How far the belt is beyond `position`, to judge by the promptest of the last blocks.
 
         A block waits for a varying part of the PLC's scan. This only aims triggers, and proves
-        nothing. A braking belt looks like late blocks, so it is at most one exchange's travel.
+        nothing. A braking belt looks like late blocks, so they count for one exchange at most.
         """
         now, speed = self._recent[-1].received, max(self.speed, 0)
         furthest = max(
             sample.position + speed * (now - sample.received)
             for sample in islice(reversed(self._recent), LAG_BLOCKS)
         )
-        return min(furthest - self.position, speed * self.cycle_ms)
+        return min(furthest - self.position, speed * self.cycle_ms) + speed * LEAST_AGE_MS
 
     def has_passed(self, moment: float) -> bool:
         """Whether a block has come that was surely sampled after `moment`."""

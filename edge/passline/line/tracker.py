@@ -129,7 +129,7 @@ class Tracker:
         cycle_travel = max(belt.speed, 0) * belt.cycle_ms
         lag = belt.lag if self._open else 0
         for container in list(self._open.values()):
-            travel = belt.position - container.position
+            travel: float = belt.position - container.position
             if travel + DELIVERY_CYCLES * cycle_travel >= container.plan.rejector:
                 self._give_up(container, now)
                 continue

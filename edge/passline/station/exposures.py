@@ -1,6 +1,7 @@
 """A station's camera side: exposes on request, or picks frames from a stream, and reconnects."""
 
 import heapq
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -34,6 +35,9 @@ WIRE_POLL_MS = 10
 """Shorter, since no frame ends the wait while a `LookRequest` is waiting."""
 LOOK_STALE_MS = 100
 """An older `LookRequest` is dropped, because a container may be due by now."""
+MAX_LEAD_MS = 1
+LEAD_STEP_MS = 0.01
+"""An exposure is started early by its usual delay. In such steps, a stall hardly changes that."""
 
 
 class Shot(NamedTuple):
@@ -60,7 +64,7 @@ class Exposures:
         self._hand_over, self._load = hand_over, load
         self._preview = preview or Preview()
         self._batch_text: str | None = None
-        self._last_heartbeat = 0.0
+        self._last_heartbeat = self._lead_ms = 0.0
         self._freeze = FreezeDetector(
             station.still_frames, station.pictures, station.pictures_differ
         )
@@ -87,7 +91,8 @@ class Exposures:
             patience = waiting[0][0] - now_ms() if waiting else HEARTBEAT_MS
             for request in self._next_requests(camera, min(patience, HEARTBEAT_MS)):
                 if isinstance(request, TriggerRequest):
-                    heapq.heappush(waiting, (request.at, request.container_id, request))
+                    start = request.at - self._lead_ms
+                    heapq.heappush(waiting, (start, request.container_id, request))
             if (look := self._take_look()) and not waiting:
                 self._answer_look(camera.look(), look)
             if not waiting:
@@ -98,11 +103,18 @@ class Exposures:
                 if frame := None if overtaken else camera.expose(request.container_id):
                     self._submit(frame, request)
                     self._preview.show(frame)
+                    self._adjust_lead(frame.earliest - request.at)
                 else:
                     missing = StationResult(Cause.NO_FRAME)
                     self._channel.send(
                         Report(missing, request.model_ref, None, request.container_id)
                     )
+
+    def _adjust_lead(self, late_ms: float) -> None:
+        # The first of several pictures may be due at once. A lead would then shorten its gap.
+        if self._station.pictures == 1:
+            lead_ms = self._lead_ms + math.copysign(LEAD_STEP_MS, late_ms)
+            self._lead_ms = min(max(lead_ms, 0), MAX_LEAD_MS)
 
     def _follow_stream(self, camera: Camera) -> None:
         soft = SoftTrigger(self._station.soft_trigger) if self._station.trigger == "soft" else None
