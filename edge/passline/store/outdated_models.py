@@ -43,21 +43,28 @@ def is_outdated(
 def comes_from_other_settings(
     connection: sqlite3.Connection, config: LineConfig, station: str, model: str
 ) -> bool:
-    """A station that has left line.toml may be this one under its earlier name.
+    """A station whose settings are no longer in use may be this one under its earlier name.
 
-    One that is still there may share its model, which may have learned from both cameras.
+    One that still has them may share its model, which may have learned from both cameras.
     """
-    if (present := camera_values.read_present(connection, config).get(station)) is None:
+    recorded, uses = camera_values.read_recorded(connection), _read_uses(connection, model)
+    present = camera_values.read_present(connection, config)
+    # A station that reads a folder for a while goes back to the settings on record.
+    if (own := (recorded | present).get(station)) is None:
         return False
-    recorded, names = camera_values.read_recorded(connection), {one.name for one in config.station}
+    in_use = {name: present[name] for name in present.keys() & uses.keys()} | {station: own}
     doubt = False
-    for other, use in _read_uses(connection, model).items():
+    for other, use in uses.items():
         if other == station or other not in recorded:
             continue
-        is_alike = camera_values.are_alike(station, present, other, recorded[other])
-        if is_alike and use.was_active and not use.is_outdated:
+        alike = [
+            name
+            for name, settings in in_use.items()
+            if camera_values.are_alike(name, settings, other, recorded[other])
+        ]
+        if station in alike and use.was_active and not use.is_outdated:
             return False
-        doubt |= use.is_outdated or not (is_alike or other in names)
+        doubt |= use.is_outdated or not alike
     return doubt
 
 

@@ -162,6 +162,40 @@ def test_a_new_station_name_does_not_escape_the_block(
     assert ("camera's settings" in status.refusal) == is_blocked
 
 
+FOLDER = "folder:photos"
+FINISH, CHANGED = station("finish", "gain = 1"), station("finish", "gain = 3")
+
+
+@pytest.mark.parametrize(
+    ("starts", "expected"),
+    [
+        (
+            [
+                FINISH + station("neck", "", "pylon:2", model=""),
+                CHANGED + station("neck", "", FOLDER),
+                CHANGED + station("neck", "", "pylon:2"),
+            ],
+            ["finish", "neck"],
+        ),
+        ([FINISH, station("finish", "", FOLDER, model="") + station("neck", "gain = 9")], ["neck"]),
+        (
+            [
+                FINISH + station("b", "", "pylon:2"),
+                FINISH + station("c", "", "pylon:2"),
+                FINISH + station("c", "", "pylon:2") + station("d", "", "pylon:3"),
+            ],
+            [],
+        ),
+    ],
+    ids=["given while on a folder", "the old name stays", "shared after a rename"],
+)
+def test_the_block_follows_a_model_between_stations(start_deployment, tmp_path, starts, expected):
+    for stations in starts:
+        write_stations(tmp_path, stations)
+        rig = start_deployment()
+    assert [name for _, name in blocked(rig)] == expected
+
+
 def test_a_new_recipe_needs_the_confirmation_that_its_station_lacks(start_deployment, tmp_path):
     write_stations(tmp_path, station("finish", "gain = 1"))
     start_deployment()

@@ -175,8 +175,8 @@ def _record(
         record_line_toml(connection, config, histories, registry.read_facts(connection) | facts)
         for slot, result in taken.items():
             if result.risks:
-                is_outdated = result.risks.keys() == {Risk.CAMERA_CHANGED}
-                action = registry.OUTDATED if is_outdated else registry.FOUND_BLIND
+                only_camera = result.risks.keys() == {Risk.CAMERA_CHANGED}
+                action = registry.OUTDATED if only_camera else registry.FOUND_BLIND
                 entry = RiskEntry(action, histories[slot].model_ref, result.risks)
                 registry.write_risks(connection, LINE_TOML, slot, entry)
         for slot, (wanted, why) in refusals.items():
