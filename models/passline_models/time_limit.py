@@ -56,10 +56,11 @@ class TimeLimit:
             if (detail := int(full * DETAIL_STEP**steps)) < MIN_DETAIL:
                 break
             trained = train_method(method, {**given, "detail": detail}, photos, seed)
+            cores = self._cores(", and ", full_ms + self.ms - left_ms, "would need")
             self._lowered[method] = (
                 f"Warning: to stay within {self.ms:.3g} ms a photo, '{method}' reads less detail "
                 f"({detail} instead of {full}), so it may miss small defects. With all detail it "
-                f"takes {full_ms:.3g} ms{self._cores(', and ', full_ms + self.ms - left_ms)}."
+                f"takes {full_ms:.3g} ms{cores}."
             )
         return trained
 
@@ -83,8 +84,8 @@ class TimeLimit:
             f"about {rate:,.0f} photos an hour{self._cores(', so ', milliseconds)}."
         )
 
-    def _cores(self, opening: str, milliseconds: float) -> str:
+    def _cores(self, opening: str, milliseconds: float, verb: str = "need") -> str:
         if not self._rate:
             return ""
         cores = max(workers_needed(milliseconds, self._rate), 1)
-        return f"{opening}{self._rate:,} an hour need {cores} core{'s' * (cores > 1)}"
+        return f"{opening}{self._rate:,} an hour {verb} {cores} core{'s' * (cores > 1)}"

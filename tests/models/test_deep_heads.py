@@ -46,6 +46,16 @@ def test_the_memory_bears_a_shift_of_one_patch_and_no_more():
     assert np.median(memory(np.roll(usual, 12, axis=0))[inner]) > 3 * memory(usual).max()
 
 
+@settings(max_examples=15)
+@given(st.sampled_from([0, 1e-3, 1]), st.sampled_from([0.1, 1, 100]), st.integers(0, 99))
+def test_the_memory_in_bytes_keeps_the_distance_of_a_far_patch(spread, shift, seed):
+    rng = np.random.default_rng(seed)
+    good = np.float32(spread * rng.normal(size=(20, 1, 8)) @ rng.normal(size=(8, 32)))
+    patch = np.float32(good[0] + shift * rng.normal(size=8) @ np.linalg.svd(good[:, 0]).Vh[:8])
+    exact = np.square(good - patch).sum(axis=2).min()
+    assert PatchMemory.learn(good, (1, 1))(patch)[0] >= exact / 2
+
+
 def test_a_defect_that_is_not_novel_is_learned_from_photo_labels_and_located():
     rng = np.random.default_rng(0)
 

@@ -43,7 +43,7 @@ def test_lost_detail_is_told_with_the_cores_that_would_keep_it():
     limit = TimeLimit(rate=72_000)
     [warning] = limit.warnings([train_within(limit, 85)])
     assert "(256 instead of 400)" in warning
-    assert warning.endswith("it takes 85 ms, and 72,000 an hour need 3 cores.")
+    assert warning.endswith("it takes 85 ms, and 72,000 an hour would need 3 cores.")
     limit = TimeLimit(rate=72_000, workers=3)
     assert limit.warnings([train_within(limit, 85)]) == []
 

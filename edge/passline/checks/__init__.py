@@ -67,8 +67,8 @@ def _cores(
         counted, each_ms = station.workers or 1, timing.inspection_ms * station.pictures
         needed = workers_needed(each_ms, rate) if rate else 0
         text = f"one core inspects about {rate_on_one_core(each_ms):,.0f} containers an hour"
-        text += f", so {rate:,.0f} an hour takes {needed}" if rate else ""
-        text += f". It counts on {counted} of this PC's {cores}."
+        text += f", so {rate:,.0f} an hour need {needed} core{'s' * (needed > 1)}" if rate else ""
+        text += f". The station can count on {counted} of {cores} core{'s' * (cores > 1)} here."
         if needed > cores:
             text += " Use a quicker model, or a PC with more cores."
         elif needed > counted:

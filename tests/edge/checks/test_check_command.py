@@ -139,9 +139,9 @@ def test_the_speed_that_check_allows_is_about_what_the_line_can_do(cycle_ms):
 @pytest.mark.parametrize(
     ("stations", "cores", "ending", "enough"),
     [
-        (1, 4, "takes 3. It counts on 4 of this PC's 4.", True),
-        (2, 4, "on 2 of this PC's 4. If the other stations leave enough, set workers = 3.", False),
-        (1, 2, "on 2 of this PC's 2. Use a quicker model, or a PC with more cores.", False),
+        (1, 4, "need 3 cores. The station can count on 4 of 4 cores here.", True),
+        (2, 4, "4 cores here. If the other stations leave enough, set workers = 3.", False),
+        (1, 2, "2 of 2 cores here. Use a quicker model, or a PC with more cores.", False),
     ],
 )
 def test_check_says_how_many_cores_a_rate_takes(stations, cores, ending, enough):
@@ -155,4 +155,4 @@ def test_check_says_how_many_cores_a_rate_takes(stations, cores, ending, enough)
 
 def test_the_rate_of_one_core_is_never_told_too_high():
     _, cores = check_speed(line_config(["software"]), [StationTiming(40.1)], 5, 72_000, 2)
-    assert "about 71,000 containers an hour, so 72,000 an hour takes 2" in cores.text
+    assert "about 71,000 containers an hour, so 72,000 an hour need 2 cores" in cores.text

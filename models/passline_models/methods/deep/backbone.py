@@ -29,8 +29,9 @@ EARLY, WHOLE = 5, 12
 """Blocks."""
 MIDDLE_BLOCKS, LOCAL_BLOCKS = (3, 4, 5), (2, 5)
 WEIGHT_LEVELS = 63
-"""Seven bits: with eight, the products overflow on processors that lack VNNI."""
+"""Of a product's constant side. With eight bits, products overflow on processors without VNNI."""
 ZERO_LEVEL = 128
+"""The byte that stands for 0 on its other side."""
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 """Of red, green and blue in DINOv2's training."""
 

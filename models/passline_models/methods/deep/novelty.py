@@ -112,7 +112,8 @@ class PatchMemory:
         levels = np.rint(exact).clip(-ZERO_LEVEL, ZERO_LEVEL - 1)
         gains = levels[guests] @ self.exemplars - self._half_lengths
         best = gains.max(axis=2).ravel()[hosts].max(axis=1)
-        # Without this, the error of rounding would grow with the patch's distance from the mean.
+        # This makes it the square to the rounded patch plus the square from there. Rounding then
+        # hardly counts, and a patch too far off for a byte keeps at least half of its distance.
         best -= np.vecdot(levels, levels - exact)
         distances: Image = np.abs(np.vecdot(centred, centred) - 2 * self.step**2 * best)
         return distances
