@@ -31,7 +31,7 @@ CAMERA_CHANGED = (
 )
 OUTDATED = (
     "its model last ran with other camera settings, so the edge does not use it here. Train again, "
-    "or confirm the model in step 5 of the page's Set-up view."
+    "or push this file to the running edge and confirm it."
 )
 
 

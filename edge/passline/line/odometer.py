@@ -28,6 +28,7 @@ class _EncoderReading(NamedTuple):
     received: float
     echoed: float
     position: int
+    speed_before: float
 
 
 class Odometer:
@@ -54,7 +55,7 @@ class Odometer:
 
     def record(self, encoder: int, received: float, echoed: float) -> None:
         self.position = self.unwrap(encoder)
-        sample = _EncoderReading(received, echoed, self.position)
+        sample = _EncoderReading(received, echoed, self.position, self.speed)
         self._samples.append(sample)
         recent = self._recent
         recent.append(sample)
@@ -66,14 +67,16 @@ class Odometer:
 
     @property
     def lag(self) -> float:
-        """How far the belt is beyond `position`, to judge by the promptest of the last blocks.
+        """How far the belt is beyond `position`, to judge by the least delayed of the last blocks.
 
-        A block waits for a varying part of the PLC's scan. This only aims triggers, and proves
-        nothing. A braking belt looks like late blocks, so they count for one exchange at most.
+        A block waits for a varying part of the PLC's scan. This only times triggers, and proves
+        nothing.
         """
         now, speed = self._recent[-1].received, max(self.speed, 0)
+        # The mean speed is too high while the belt brakes, which would look like late blocks.
+        least_speed = max(min(speed, 2 * speed - self._recent[0].speed_before), 0)
         furthest = max(
-            sample.position + speed * (now - sample.received)
+            sample.position + least_speed * (now - sample.received)
             for sample in islice(reversed(self._recent), LAG_BLOCKS)
         )
         return min(furthest - self.position, speed * self.cycle_ms) + speed * LEAST_AGE_MS

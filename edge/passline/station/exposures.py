@@ -37,7 +37,7 @@ LOOK_STALE_MS = 100
 """An older `LookRequest` is dropped, because a container may be due by now."""
 MAX_LEAD_MS = 1
 LEAD_STEP_MS = 0.01
-"""An exposure is started early by its usual delay. In such steps, a stall hardly changes that."""
+"""A trigger is given early by this PC's usual delay. In such steps, a stall hardly changes it."""
 
 
 class Shot(NamedTuple):

@@ -13,6 +13,9 @@ from passline.line.counters import Counters, RejectorTotals
 from passline.line.handshake import Handshake
 from passline.line.messages import ModelRef, Plan, Report, StationResult, StationView
 from passline.line.tags import PlcBlock, State, next_id
+from passline_sim.faults import Fault
+from tests.lines import line_config
+from tests.virtual_line import VirtualLine
 
 VIEW = StationView(offset=100, window=15, reach=70)
 TIMEOUT = 500
@@ -106,7 +109,7 @@ def test_a_block_that_left_before_the_exposure_proves_nothing():
 @given(st.lists(st.integers(0, 9), min_size=3, max_size=3))
 def test_a_block_that_waited_in_the_plc_does_not_delay_the_exposure(waits):
     bench = Bench(VIEW._replace(on_request=True))
-    for _ in range(30):
+    for _ in range(50):
         bench.exchange(move=10)
     bench.trigger()
     start, due = bench.plc.encoder, bench.now + 50
@@ -114,6 +117,13 @@ def test_a_block_that_waited_in_the_plc_does_not_delay_the_exposure(waits):
         bench.exchange(encoder=start + 10 * number - behind)
     [(_, request)] = bench.requests
     assert request.at == pytest.approx(due, abs=1)
+
+
+def test_a_braking_belt_is_not_taken_for_delayed_blocks():
+    config, stops = line_config(["software"] * 3), [Fault.BELT_STOP]
+    timing = {"rate": 72_000, "scan_ms": 2.5, "scans_per_exchange": 4}
+    line = VirtualLine(config, 400, **timing, faults=stops, seed=1)
+    assert line.run().good_lost == 0 < line.faults.injected[Fault.BELT_STOP]
 
 
 def test_a_stale_frame_is_not_the_containers():

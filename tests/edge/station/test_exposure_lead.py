@@ -1,4 +1,4 @@
-"""A software trigger is given early by the camera's usual delay, on a clock of the test's own."""
+"""A software trigger is given early by the PC's usual delay, on a clock of the test's own."""
 
 from types import SimpleNamespace
 
@@ -11,8 +11,11 @@ from passline.line.messages import ModelRef, TriggerRequest
 from passline.station import exposures
 
 
-@pytest.mark.parametrize(("delay", "late"), [(0, 0), (0.4, 0), (5, 5 - exposures.MAX_LEAD_MS)])
-def test_exposures_come_when_asked_for_and_a_stall_makes_none_early(monkeypatch, delay, late):
+@pytest.mark.parametrize(
+    ("delay", "keys", "late"),
+    [(0, {}, 0), (0.4, {}, 0), (5, {}, 4), (0.4, {"pictures": 2, "picture_gap_ms": 9}, 0.4)],
+)
+def test_triggers_come_when_asked_for_and_a_stall_makes_none_early(monkeypatch, delay, keys, late):
     clock, shots = SimpleNamespace(ms=0.0), []
     requests = [TriggerRequest(number, 100.0 * number, 1, ModelRef()) for number in range(1, 150)]
 
@@ -31,7 +34,7 @@ def test_exposures_come_when_asked_for_and_a_stall_makes_none_early(monkeypatch,
     monkeypatch.setattr(exposures, "now_ms", lambda: clock.ms)
     camera = SimpleNamespace(expose=expose, idle=lambda: None, close=lambda: None)
     channel = SimpleNamespace(send=lambda _: None, receive=receive)
-    station = Station(name="a", camera="folder:x")
+    station = Station(name="a", camera="folder:x").model_copy(update=keys)
     with pytest.raises(ConnectionError):
         exposures.Exposures(channel, station, shots.append, None).run(lambda _: camera)
     last = [one for one in shots if isinstance(one, exposures.Shot)][120:]
