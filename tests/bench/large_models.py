@@ -111,13 +111,14 @@ def large_push(folder, seconds):
     yield pushes_row(f"{count} pushes of 100 MiB at 72,000 an hour", rig, count, summary)
 
 
-def juice_line(folder, **keys):
+def juice_line(folder, cycle_ms=5, reject_mm=1500, **keys):
     def change(document):
         document["station"][0] |= {"camera": f"sim:0:{ON_THE_BELT}", "model": MODEL, **keys}
         document["insight"]["reject_percent"] = 100
+        document["belt"]["reject_mm"] = reject_mm
 
     prepare()
-    return Rig(folder(), "bottle", {"cycle_ms": 5}, change)
+    return Rig(folder(), "bottle", {"cycle_ms": cycle_ms}, change)
 
 
 def large_frames(folder, seconds):
@@ -151,7 +152,8 @@ def workers(folder, seconds):
 
     rate, rates = rates[1], []
     for keys in {"workers": 1}, {}:
-        summary = juice_line(folder, **keys).play(rate, seconds / 3)
+        # On so fast a belt, the usual exchange and distance would be the limit, not the workers.
+        summary = juice_line(folder, cycle_ms=2, reject_mm=2800, **keys).play(rate, seconds / 3)
         assert summary.misrouted == 0
         rates.append(summary.rate * (1 - summary.late / summary.containers))
     yield gain(f"The same on a line at {rate:,.0f} an hour", rates)
