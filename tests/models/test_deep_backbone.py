@@ -14,7 +14,7 @@ from passline.errors import InputError
 from passline.vision.methods.deep import Features, Settings
 from passline_models.alignment import Alignment
 from passline_models.methods.deep import backbone
-from passline_models.methods.deep.backbone import EARLY, PATCH, WHOLE, Backbone
+from passline_models.methods.deep.backbone import EARLY, LATE, PATCH, Backbone
 from passline_models.methods.deep.layout import Framing
 from passline_models.methods.deep.weights import DEFAULTS, load_weights
 from tests.models.golden_products import shoot
@@ -48,7 +48,7 @@ def plain_transformer(tensors, picture):
     x += np.dstack([cv2.resize(p, (columns, rows), interpolation=cv2.INTER_AREA) for p in planes])
     x = x.reshape(rows * columns, -1) + tensors["patch_embed.proj.bias"]
     x = np.vstack([tensors["cls_token"][0], tensors["reg_token"][0], x])
-    for block in (f"blocks.{number}" for number in range(WHOLE)):
+    for block in (f"blocks.{number}" for number in range(LATE)):
         mixed = layer(f"{block}.attn.qkv", norm(f"{block}.norm1", x))
         query, key, value = mixed.reshape(len(x), 3, -1, 64).transpose(1, 2, 0, 3)
         attended = np.hstack(softmax(query @ key.mT / 8, axis=2) @ value)
@@ -61,9 +61,9 @@ def plain_transformer(tensors, picture):
 
 def test_the_network_in_8_bits_computes_what_its_weights_say(tmp_path):
     tensors = transformer(width=128)
-    found = backbone_in(write_backbone(tmp_path, tensors), WHOLE).describe(PICTURE)
+    found = backbone_in(write_backbone(tmp_path, tensors), LATE).describe(PICTURE)
     after = [None, *plain_transformer(tensors, PICTURE)]
-    wanted = np.mean(after[3:6], axis=0), np.hstack([after[2], after[5]]), after[12]
+    wanted = np.mean(after[3:6], axis=0), np.hstack([after[2], after[5]]), after[11]
     for one, other in zip(found, wanted, strict=True):
         assert np.linalg.norm(one - other, axis=1).max() < 0.03
 
@@ -71,7 +71,7 @@ def test_the_network_in_8_bits_computes_what_its_weights_say(tmp_path):
 def test_a_large_picture_is_read_in_windows_that_keep_their_places(tmp_path, monkeypatch):
     monkeypatch.setattr(backbone, "MAX_WINDOW", 3)
     tensors = transformer()
-    found = backbone_in(write_backbone(tmp_path, tensors), WHOLE).describe(PICTURE).late
+    found = backbone_in(write_backbone(tmp_path, tensors), LATE).describe(PICTURE).late
     *_, wanted = plain_transformer(tensors, PICTURE[2 * PATCH :, : 3 * PATCH])
     np.testing.assert_allclose(found.reshape(4, 6, -1)[2:, :3].reshape(6, -1), wanted, atol=0.02)
 

@@ -23,7 +23,7 @@ from passline_models.cross_validation import FOLDS, CrossValidation
 from passline_models.dataset import Dataset
 from passline_models.held_out import Figures
 from passline_models.methods import Fitted, MethodParameters
-from passline_models.methods.deep.backbone import EARLY, PATCH, WHOLE, Backbone
+from passline_models.methods.deep.backbone import EARLY, LATE, PATCH, Backbone
 from passline_models.methods.deep.classifier import Bag, Classifier
 from passline_models.methods.deep.feature_cache import FeatureCache
 from passline_models.methods.deep.heads import (
@@ -52,8 +52,8 @@ FINER_ESCAPES = 2 / 3
 """Finer detail takes up to four times as long, so it must leave at most this share of escapes."""
 MAX_PLACE_VARIANCE = 0.35
 """Of all variance. Where more is left within each place, the later blocks are added."""
-MAX_WHOLE_PATCHES = 1100
-"""Beyond this the whole network is too slow for a line."""
+MAX_LATE_PATCHES = 1100
+"""Beyond this the later blocks are too slow for a line."""
 # These three bound memory and time, whatever the photos' size and number.
 MAX_LEARNED_PHOTOS = 300
 MAX_LEARNED_PATCHES = 120_000
@@ -126,12 +126,12 @@ def _backbone(weights: Weights, dataset: Dataset, settings: deep.Settings) -> Ba
     )
     samples = pictures[:: math.ceil(len(pictures) / RANGE_PHOTOS)]
     early = Backbone(weights, samples, EARLY)
-    if math.prod(early.grid) > MAX_WHOLE_PATCHES:
+    if math.prod(early.grid) > MAX_LATE_PATCHES:
         return early
     found = map_in_threads(early.describe, pictures, "Preparing the network", dataset.progress)
     middle = np.array([one.middle for one in found])
     within_places = middle.var(axis=0).mean() / (middle.var(axis=(0, 1)).mean() + 1e-12)
-    return Backbone(weights, samples, WHOLE) if within_places > MAX_PLACE_VARIANCE else early
+    return Backbone(weights, samples, LATE) if within_places > MAX_PLACE_VARIANCE else early
 
 
 def _learn(

@@ -25,8 +25,8 @@ PATCH = 14
 MAX_WINDOW = 37
 """Patches along a side, as in DINOv2's training. A larger picture is read in several windows."""
 HEAD_WIDTH = 64
-EARLY, WHOLE = 5, 12
-"""Blocks."""
+EARLY, LATE = 5, 11
+"""Blocks. The twelfth would add time and find no more."""
 MIDDLE_BLOCKS, LOCAL_BLOCKS = (3, 4, 5), (2, 5)
 WEIGHT_LEVELS = 63
 """Of a product's constant side. With eight bits, products overflow on processors without VNNI."""
@@ -106,7 +106,7 @@ class Network:
         return PatchFeatures(
             op("Mean", *map(after, MIDDLE_BLOCKS)),
             op("Concat", *map(after, LOCAL_BLOCKS), axis=1),
-            after(WHOLE) if blocks == WHOLE else None,
+            after(LATE) if blocks == LATE else None,
         )
 
     def add_blocks(self, count: int) -> list[str]:
