@@ -100,12 +100,11 @@ async def page(port, noise):
     assert await survivors(port, 150, HEALTH[:20]) <= limits.CONNECTIONS_PER_HOST
     reader, writer = await admitted(port)
     with closing(writer):
-        async with asyncio.timeout(PATIENCE):
-            writer.write(
-                b"GET /none HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n" * 3 * limits.REQUESTS_PER_WINDOW
-            )
-            while b" 429 " not in (said := await reader.read(2**16)):
-                assert said
+        count = 3 * limits.REQUESTS_PER_WINDOW
+        writer.write(b"GET /none HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n" * count)
+        # Closing with requests unread is a reset, which may overtake the 429.
+        said = await asyncio.wait_for(until_closed(reader), PATIENCE)
+        assert said.count(b" 404 ") <= 2 * limits.REQUESTS_PER_WINDOW
 
 
 async def send(modbus_port, opcua_port, page_port, seed=0):
