@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, cast
 
 from passline.clock import now_ms
@@ -29,8 +28,10 @@ FRAME_IN_CONTAINERS = 1.4
 
 
 class Feed(asyncio.DatagramProtocol):
-    def __init__(self, machine: Machine, index: int, image_set: ImageSet) -> None:
-        self._machine, self._image_set = machine, image_set
+    def __init__(
+        self, machine: Machine, index: int, image_set: ImageSet, catch_up: Callable[[float], float]
+    ) -> None:
+        self._machine, self._image_set, self._catch_up = machine, image_set, catch_up
         self._lens = Lens(machine, index)
         self._camera: Any = None
 
@@ -40,7 +41,10 @@ class Feed(asyncio.DatagramProtocol):
     def datagram_received(self, data: bytes, addr: Any) -> None:
         self._camera = addr
         if data in (EXPOSE, LOOK):
-            self._deliver(self._lens.expose(now_ms(), look=data == LOOK))
+            # A real belt moves between scans too, and a fast one by much of the camera's view.
+            early_ms = self._catch_up(now := now_ms())
+            ahead_mm = -early_ms * self._machine.belt.speed
+            self._deliver(self._lens.expose(now, ahead_mm, look=data == LOOK))
 
     def step(self) -> None:
         self._deliver(self._lens.unprompted(now_ms()))
@@ -108,14 +112,21 @@ class LiveLine:
             config, run.rate, run.containers, self.faults, run.seed, self._leave, run.inputs
         )
         self._refusal = ""
-        self._waited_ms = self._running_ms = 0.0
+        self._feeds: list[Feed] = []
+        belt = self.machine.belt
+        self._scan_ms = min(SCAN_MS, belt.geometry.container_mm / 8 / belt.nominal_speed)
+        self._max_lag_ms = min(MAX_LAG_MS, belt.pitch_mm / 4 / belt.nominal_speed)
+        self._next_scan: float | None = None
+        """None until the machine is switched on."""
+        self._waited_ms = self._scanned_ms = 0.0
         if run.faults:
             self.machine.plc.block.TriggerId = LAST_ID - 40  # so that even a short run wraps
 
     async def play(self, edge: AbstractAsyncContextManager[object] | None = None) -> RunSummary:
         """Run until the belt is empty. `edge` is entered once the wiring is in place."""
         async with AsyncExitStack() as stack:
-            feeds = [await self._open_feed(index, stack) for index in self._image_sets]
+            for index in self._image_sets:
+                await self._open_feed(index, stack)
             settings = self._config.plc
             if self._run.address:
                 settings = settings.model_copy(update={"address": self._run.address})
@@ -126,8 +137,8 @@ class LiveLine:
             await stack.enter_async_context(edge or nullcontext())
             await stack.enter_async_context(open_link(settings, self, "plc"))
             stack.enter_context(closing(RealTime(self._config.realtime))).go_first(PLC_PRIORITY)
-            await self._keep_time([feed for feed in feeds if feed])
-        rate = self._run.rate * (1 - self._waited_ms / self._running_ms)
+            await self._keep_time()
+        rate = self._run.rate * self._scanned_ms / (self._scanned_ms + self._waited_ms)
         return summarise(self.machine, self.passages, self._image_sets, rate)
 
     def deliver(self, words: Sequence[int]) -> None:
@@ -141,46 +152,48 @@ class LiveLine:
     def refused(self, reason: str, intruder: bool) -> None:
         self._refusal = reason
 
-    async def _open_feed(self, index: int, stack: AsyncExitStack) -> Feed | None:
+    async def _open_feed(self, index: int, stack: AsyncExitStack) -> None:
         camera = self._config.station[index].camera
         if camera.kind != "sim":
-            return None
+            return
         port, _ = port_and_photos(camera)
+        feed = Feed(self.machine, index, self._image_sets[index], self._catch_up)
         try:
-            transport, feed = await asyncio.get_running_loop().create_datagram_endpoint(
-                partial(Feed, self.machine, index, self._image_sets[index]), (LOOPBACK, port)
+            transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(
+                lambda: feed, (LOOPBACK, port)
             )
         except OSError as error:
             raise InputError(
                 f"camera: port {port} is taken. Is another simulator running?"
             ) from error
         stack.callback(transport.close)
-        return feed
+        self._feeds.append(feed)
 
-    async def _keep_time(self, feeds: Sequence[Feed]) -> None:
+    async def _keep_time(self) -> None:
         gc.freeze()
-        machine = self.machine
-        belt, due = machine.belt, now_ms()
-        online_at = woke = due
-        scan_ms = min(SCAN_MS, belt.geometry.container_mm / 8 / belt.nominal_speed)
-        max_lag = min(MAX_LAG_MS, belt.pitch_mm / 4 / belt.nominal_speed)
-        while not belt.empty:
-            await asyncio.sleep(scan_ms / 1000)
-            now = now_ms()
-            waited = max(now - max_lag - due, 0)
-            if machine.started:
-                self._waited_ms += waited
-                self._running_ms += now - woke
-            due, woke = due + waited, now
-            while due < now:
-                due += scan_ms
-                machine.step(scan_ms)
-                for feed in feeds:
-                    feed.step()
-            if machine.plc.block.Online:
+        online_at = self._next_scan = now_ms()
+        while not self.machine.belt.empty:
+            await asyncio.sleep(self._scan_ms / 1000)
+            self._catch_up(now := now_ms())
+            if self.machine.plc.block.Online:
                 online_at = now
             elif now - online_at > OFFLINE_PATIENCE_MS:
                 raise CheckFailedError(f"The edge is not Online. {self._why_offline()}")
+
+    def _catch_up(self, now: float) -> float:
+        """Run the scans that are due. Returns how far the belt is then ahead of `now`, in ms."""
+        if self._next_scan is None:
+            return 0
+        waited = max(now - self._max_lag_ms - self._next_scan, 0)
+        self._waited_ms += waited * self.machine.started
+        self._next_scan += waited
+        while self._next_scan < now:
+            self._next_scan += self._scan_ms
+            self.machine.step(self._scan_ms)
+            self._scanned_ms += self._scan_ms * self.machine.started
+            for feed in self._feeds:
+                feed.step()
+        return self._next_scan - now
 
     def _why_offline(self) -> str:
         remedies = [REMEDIES[alarm] for alarm in Alarm(self.machine.plc.block.Alarms)]
