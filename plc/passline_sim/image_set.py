@@ -36,8 +36,9 @@ UNSEEN_SEED = 2**31
 
 
 def render_photos(product: str, folder: Path, seed: int, stations: int = 1) -> Path:
-    count = RENDERED_PHOTOS // stations
-    return synthesise(product, folder, count, DEFECTIVE_SHARE, UNSEEN_SEED + seed, masks=False)
+    """Uncompressed. A station decodes each at first sight, and PNG would make a fast line late."""
+    count, seed = RENDERED_PHOTOS // stations, UNSEEN_SEED + seed
+    return synthesise(product, folder, count, DEFECTIVE_SHARE, seed, masks=False, suffix=".bmp")
 
 
 class ImageSet:

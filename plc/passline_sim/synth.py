@@ -21,6 +21,7 @@ def write_photos(
     defective: float = 0.5,
     seed: int = 0,
     masks: bool = True,
+    suffix: str = ".png",
 ) -> Iterator[Path]:
     """Render `count` photos, yielding each file as it is done."""
     if folder.is_dir() and any(folder.iterdir()):
@@ -32,10 +33,10 @@ def write_photos(
         kind = source.DEFECTS[number % len(source.DEFECTS)] if number < defect_count else None
         rendering = source.render(np.random.default_rng([seed, number]), kind)
         name = f"{kind or GOOD}/{number:06}"
-        write_image(folder / f"{name}.png", rendering.image)
+        write_image(folder / (name + suffix), rendering.image)
         if kind and masks:
             write_image(folder / f"ground_truth/{name}_mask.png", rendering.mask)
-        return {"file": f"{name}.png", "class": kind or GOOD, **rendering.truth}
+        return {"file": name + suffix, "class": kind or GOOD, **rendering.truth}
 
     rows = []
     pool = ThreadPoolExecutor(os.cpu_count())
@@ -60,8 +61,9 @@ def synthesise(
     defective: float = 0.5,
     seed: int = 0,
     masks: bool = True,
+    suffix: str = ".png",
 ) -> Path:
     """`write_photos` to its end."""
-    for _ in write_photos(product, folder, count, defective, seed, masks):
+    for _ in write_photos(product, folder, count, defective, seed, masks, suffix):
         pass
     return folder

@@ -23,7 +23,7 @@ class DriftingValve:
         for turn in range(DRIFT_TURNS + DRIFTED_PHOTOS):
             error = DRIFT_MM * min(turn / DRIFT_TURNS, 1)
             bottle = filled.render(np.random.default_rng([seed, HEAD, turn]), None, error)
-            write_image(path := folder / f"{turn:02}.png", bottle.image)
+            write_image(path := folder / f"{turn:02}.bmp", bottle.image)
             self.defective[path] = bottle.truth["fill_mm"] < LEAST_FILL_MM
         self._photos = list(self.defective)
 

@@ -11,7 +11,7 @@ from urllib.request import urlopen
 from playwright.sync_api import sync_playwright
 
 from passline.vision.images import find_images
-from passline_sim.image_set import render_photos
+from passline_sim.synth import synthesise
 from tests.bench.rows import Row, at_cadence, back_to_back, show
 from tests.running_edge import MODEL, HandPlc, RunningEdge
 
@@ -36,7 +36,7 @@ def page_load_seconds(url):
 
 def measure(_quick):
     with TemporaryDirectory() as name:
-        photos = render_photos("finish", Path(name) / "photos", seed=8)
+        photos = synthesise("finish", Path(name) / "photos", 120, 0.15, seed=8, masks=False)
         files = find_images(photos)
         yield Row("`--help`", "", cold("--help"))
         figures = [cold("inspect", MODEL, *files[:count]) for count in (1, 12, 120)]

@@ -25,7 +25,7 @@ KEPT = Path("build/bench").absolute()
 
 
 def photos_of(product):
-    """Rendered once. They are few, as a simulated camera decodes each while the belt runs."""
+    """Rendered once, and kept for later runs."""
     if not product.isidentifier():
         return product
     if not (folder := KEPT / product).exists():
