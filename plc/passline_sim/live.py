@@ -29,9 +29,9 @@ FRAME_IN_CONTAINERS = 1.4
 
 class Feed(asyncio.DatagramProtocol):
     def __init__(
-        self, machine: Machine, index: int, image_set: ImageSet, catch_up: Callable[[float], float]
+        self, machine: Machine, index: int, image_set: ImageSet, lag_ms: Callable[[float], float]
     ) -> None:
-        self._machine, self._image_set, self._catch_up = machine, image_set, catch_up
+        self._machine, self._image_set, self._lag_ms = machine, image_set, lag_ms
         self._lens = Lens(machine, index)
         self._camera: Any = None
 
@@ -42,8 +42,7 @@ class Feed(asyncio.DatagramProtocol):
         self._camera = addr
         if data in (EXPOSE, LOOK):
             # A real belt moves between scans too, and a fast one by much of the camera's view.
-            early_ms = self._catch_up(now := now_ms())
-            ahead_mm = -early_ms * self._machine.belt.speed
+            ahead_mm = self._lag_ms(now := now_ms()) * self._machine.belt.speed
             self._deliver(self._lens.expose(now, ahead_mm, look=data == LOOK))
 
     def step(self) -> None:
@@ -116,8 +115,8 @@ class LiveLine:
         belt = self.machine.belt
         self._scan_ms = min(SCAN_MS, belt.geometry.container_mm / 8 / belt.nominal_speed)
         self._max_lag_ms = min(MAX_LAG_MS, belt.pitch_mm / 4 / belt.nominal_speed)
-        self._next_scan: float | None = None
-        """None until the machine is switched on."""
+        self._next_scan = now_ms()
+        """The time at which a real belt would be where the last scan left this one."""
         self._waited_ms = self._scanned_ms = 0.0
         if run.faults:
             self.machine.plc.block.TriggerId = LAST_ID - 40  # so that even a short run wraps
@@ -157,7 +156,7 @@ class LiveLine:
         if camera.kind != "sim":
             return
         port, _ = port_and_photos(camera)
-        feed = Feed(self.machine, index, self._image_sets[index], self._catch_up)
+        feed = Feed(self.machine, index, self._image_sets[index], self._lag_ms)
         try:
             transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(
                 lambda: feed, (LOOPBACK, port)
@@ -180,10 +179,11 @@ class LiveLine:
             elif now - online_at > OFFLINE_PATIENCE_MS:
                 raise CheckFailedError(f"The edge is not Online. {self._why_offline()}")
 
-    def _catch_up(self, now: float) -> float:
-        """Run the scans that are due. Returns how far the belt is then ahead of `now`, in ms."""
-        if self._next_scan is None:
-            return 0
+    def _lag_ms(self, now: float) -> float:
+        """How long the belt has moved since the last scan. Negative while that scan is ahead."""
+        return min(now - self._next_scan, self._max_lag_ms)
+
+    def _catch_up(self, now: float) -> None:
         waited = max(now - self._max_lag_ms - self._next_scan, 0)
         self._waited_ms += waited * self.machine.started
         self._next_scan += waited
@@ -193,7 +193,6 @@ class LiveLine:
             self._scanned_ms += self._scan_ms * self.machine.started
             for feed in self._feeds:
                 feed.step()
-        return self._next_scan - now
 
     def _why_offline(self) -> str:
         remedies = [REMEDIES[alarm] for alarm in Alarm(self.machine.plc.block.Alarms)]

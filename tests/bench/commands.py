@@ -36,6 +36,7 @@ def page_load_seconds(url):
 
 def measure(_quick):
     with TemporaryDirectory() as name:
+        # As PNG, like the photos that users bring. The simulator's own need no decoding.
         photos = synthesise("finish", Path(name) / "photos", 120, 0.15, seed=8, masks=False)
         files = find_images(photos)
         yield Row("`--help`", "", cold("--help"))

@@ -26,7 +26,7 @@ MAX_WINDOW = 37
 """Patches along a side, as in DINOv2's training. A larger picture is read in several windows."""
 HEAD_WIDTH = 64
 EARLY, LATE = 5, 11
-"""Blocks. The twelfth would add time and find no more."""
+"""Blocks. The twelfth would add time, and find no more on average."""
 MIDDLE_BLOCKS, LOCAL_BLOCKS = (3, 4, 5), (2, 5)
 WEIGHT_LEVELS = 63
 """Of a product's constant side. With eight bits, products overflow on processors without VNNI."""
